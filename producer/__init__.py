@@ -1,0 +1,1 @@
+"""The command line: reading files, submitting campaigns and presenting their results."""

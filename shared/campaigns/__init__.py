@@ -1,0 +1,1 @@
+"""What a campaign is, and the pure plans that decide its next stage."""

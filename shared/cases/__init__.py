@@ -1,0 +1,1 @@
+"""Measured cases, the immutable views of them, and retrieval."""

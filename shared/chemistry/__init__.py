@@ -1,0 +1,1 @@
+"""Structures: standardisation, identity, amine classes and filters."""

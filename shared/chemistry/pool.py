@@ -1,0 +1,57 @@
+"""The process pool for CPU-heavy chemistry, which would otherwise hold the GIL against every thread."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+_pool: ProcessPoolExecutor | None = None
+_pool_lock = threading.Lock()
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def submit(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """Run `function` in the pool, starting a new pool if there is none or a child of the last one died."""
+    global _pool
+    with _pool_lock:
+        if _pool is not None:
+            try:
+                return _pool.submit(function, *arguments)
+            except BrokenProcessPool:
+                pass
+        _pool = ProcessPoolExecutor(core_count(), multiprocessing.get_context("spawn"), _prepare_child)
+        return _pool.submit(function, *arguments)
+
+
+def map_blocks(function: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
+    """Map in order on all cores, reading only a few blocks ahead."""
+    pending: deque[Future[Result]] = deque()
+    for block in blocks:
+        pending.append(submit(function, block))
+        if len(pending) > 2 * core_count():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _prepare_child() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

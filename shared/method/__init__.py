@@ -1,0 +1,1 @@
+"""The method as pure functions: prompts, replies, consensus, ranking and selection."""

@@ -1,0 +1,1 @@
+"""The environment, socrates.toml, properties and provider presets."""

@@ -1,0 +1,1 @@
+"""The SQL store: the only truth about work, replies and money."""

@@ -1,0 +1,1 @@
+"""The Celery worker: tasks, providers, quota, local models and the retrieval service."""
