@@ -1,0 +1,1 @@
+"""One limiter per model or account, shared by all workers."""
