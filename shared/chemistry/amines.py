@@ -29,6 +29,11 @@ def amine_classes(mol: Chem.Mol) -> frozenset[str]:
     return frozenset(classes | {"polyamine"} if nitrogens > 1 else classes)
 
 
+def is_secondary_amine(mol: Chem.Mol) -> bool:
+    """Whether it has the NH that forms a stable nitrosamine."""
+    return bool(mol.HasSubstructMatch(_PATTERNS["secondary"]))
+
+
 def is_aliphatic_amine(mol: Chem.Mol) -> bool:
     """An amine of C, H, N and O, with no aromatic ring and no other group but alcohol, ether, C=C or C#C."""
     return bool(mol.HasSubstructMatch(_AMINE)) and not mol.HasSubstructMatch(_NOT_ALIPHATIC_AMINE)

@@ -46,6 +46,7 @@ class Rejection(msgspec.Struct, frozen=True, array_like=True, gc=False):
     smiles: str = ""  # the standard SMILES of a filtered molecule
 
 
+NO_STRUCTURE = Rejection("invalid", "no structure given")
 _TOO_LARGE = Rejection("unsupported", f"more than {MAX_ATOMS} atoms, hydrogens aside")
 _NOT_SMILES = Rejection("invalid", "not a valid SMILES")
 
@@ -54,7 +55,7 @@ def standardize_smiles(text: str) -> Structure | Rejection:
     """Standardise a SMILES or CXSMILES. Standardising the result again changes nothing."""
     text = text.strip()
     if not text:
-        return Rejection("invalid", "no structure given")
+        return NO_STRUCTURE
     if len(text) > MAX_STRUCTURE_CHARACTERS:
         return Rejection("unsupported", f"longer than {MAX_STRUCTURE_CHARACTERS:,} characters")
     if not _SMILES.fullmatch(text):
@@ -77,7 +78,7 @@ def standardize_smiles(text: str) -> Structure | Rejection:
 def standardize_drawing(mol: Chem.Mol) -> Structure | Rejection:
     """Standardise a molecule that was read, unsanitised, from a connection table or an InChI."""
     if mol.GetNumAtoms() == 0:
-        return Rejection("invalid", "no structure given")
+        return NO_STRUCTURE
     if mol.GetNumHeavyAtoms() > MAX_ATOMS:
         return _TOO_LARGE
     checked = Chem.Mol(mol)

@@ -1,0 +1,138 @@
+"""Names, abbreviations and CAS numbers, resolved offline.
+
+The catalogue is PubChem's, through `chemicals`. Its synonyms are loose (MDEA is an amphetamine there, and
+petroleum ether is benzene), so the kinds of name that it gets wrong are answered here first.
+"""
+
+import csv
+import re
+import unicodedata
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+
+from shared.chemistry.standardize import NO_STRUCTURE, Rejection, Structure, standardize_smiles
+
+CAS_NUMBER = re.compile(r"\d{2,10}-\d\d-\d")
+INCHI_KEY = re.compile(r"(?:InChIKey=)?([A-Z]{14}-[A-Z]{10}-[A-Z])")
+# Formulas that RDKit would read as another molecule: as a SMILES, CO is methanol.
+FORMULAS = {"CO": "carbon monoxide", "NO": "nitric oxide", "COS": "carbonyl sulfide"}
+
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | dict.fromkeys("\u2018\u2019\u2032", "'")
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}")
+_MIXTURE = re.compile(r"^poly|petroleum|\bmix(ed|ture)\b|\bisomers\b|(anes|enes|ols|amines)$")
+_PLACEHOLDERS = frozenset({"control", "blank", "unknown", "none", "n/a", "na", "nan", "null", "-", "?"})
+_LOCANTS = re.compile(r"\b(?:\d+|[omp]|cis|trans)\b|[-,()]")
+_UNDERSTOOD_LOCANT = re.compile(r"1-\D+|2-\D+ethanol")  # butanol is 1-butanol; ethanol has no other site
+_WITH_ABBREVIATION = re.compile(r"(.+) \(([\w-]+)\)")
+_ASK_FOR_SMILES = "give its SMILES"
+
+
+class Meaning(msgspec.Struct, frozen=True):
+    name: str
+    smiles: str
+
+
+@cache
+def abbreviations() -> dict[str, list[Meaning]]:
+    """The trade's abbreviations of amines. One with two meanings is refused."""
+    table: dict[str, list[Meaning]] = {}
+    text = files(__package__).joinpath("abbreviations.csv").read_text(encoding="utf-8")
+    for row in csv.DictReader(text.splitlines()):
+        table.setdefault(row["abbreviation"], []).append(Meaning(row["name"], row["smiles"]))
+    return table
+
+
+def is_abbreviation(text: str) -> bool:
+    return _abbreviation_key(text) in abbreviations()
+
+
+def look_up(text: str) -> Structure | Rejection:
+    """The structure of a name, abbreviation, CAS number or InChIKey, with a note of what it resolved to."""
+    name = " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split())
+    found = _meaning(name)
+    if isinstance(found, Rejection):
+        return found
+    result = standardize_smiles(found.smiles)
+    resolved = f"{name} resolved to {found.name}"
+    if isinstance(result, Rejection):
+        return Rejection(result.status, f"{resolved}: {result.reason}")
+    return Structure(result.smiles, "; ".join(filter(None, [resolved, result.note])), result.was_salt)
+
+
+def _meaning(name: str) -> Meaning | Rejection:
+    if meanings := abbreviations().get(_abbreviation_key(name)):
+        if len(meanings) == 1:
+            return meanings[0]
+        choices = " or ".join(f"{meaning.name} ({meaning.smiles})" for meaning in meanings)
+        return Rejection("invalid", f"{name} may be {choices}: write the one you mean")
+    if name in FORMULAS:
+        return Rejection("unsupported", f"among names, {name} is {FORMULAS[name]}: inorganic")
+    if name.lower() in _PLACEHOLDERS:
+        return NO_STRUCTURE
+    if CAS_NUMBER.fullmatch(name):
+        return _by_cas_number(name)
+    if _DATE.fullmatch(name):
+        return Rejection("invalid", "a date: a spreadsheet may have converted a CAS number")
+    if key := INCHI_KEY.fullmatch(name):
+        record = _catalogue().search_InChI_key(key[1])
+        return _of(record) if record else Rejection("invalid", f"unknown InChIKey: {_ASK_FOR_SMILES}")
+    if (both := _WITH_ABBREVIATION.fullmatch(name)) and is_abbreviation(both[2]):
+        return _by_name(both[1])
+    return _by_name(name)
+
+
+def _by_cas_number(number: str) -> Meaning | Rejection:
+    digits = number.replace("-", "")
+    checksum = sum(place * int(digit) for place, digit in enumerate(reversed(digits[:-1]), 1))
+    if checksum % 10 != int(digits[-1]):
+        return Rejection("invalid", "not a CAS number: its check digit is wrong")
+    # Only a record's own number: those among its synonyms are often of a polymer, salt or mixture.
+    record = _catalogue().search_CAS(int(digits))
+    return _of(record) if record else Rejection("invalid", f"unknown CAS number: {_ASK_FOR_SMILES}")
+
+
+def _by_name(name: str) -> Meaning | Rejection:
+    lower = name.lower()
+    if known := _spelled_out().get(lower):
+        return known
+    record = _catalogue().search_name(lower)
+    if not record:
+        return Rejection("invalid", f"not a valid SMILES or a known name: {_ASK_FOR_SMILES}")
+    common = record.common_name.lower()
+    if lower == record.iupac_name.lower() or (lower == common and len(name) > 4):
+        return _of(record)
+    guess = f"{record.common_name} ({record.smiles})"
+    if len(name) <= 5 or (len(name) <= 7 and name.isupper()):
+        return Rejection("invalid", f"{name} is too short to be sure of: if it is {guess}, write that")
+    if _MIXTURE.search(lower):
+        return Rejection("unsupported", f"{name} names a polymer or a mixture")
+    if _LOCANTS.sub("", common) == lower and not _UNDERSTOOD_LOCANT.fullmatch(common):
+        return Rejection("invalid", f"{name} does not say which isomer: if it is {guess}, write that")
+    return _of(record)
+
+
+def _of(record: Any) -> Meaning:
+    return Meaning(record.common_name, record.smiles)
+
+
+def _abbreviation_key(text: str) -> str:
+    return text.upper().replace("-", "")
+
+
+@cache
+def _spelled_out() -> dict[str, Meaning]:
+    return {meaning.name.lower(): meaning for meanings in abbreviations().values() for meaning in meanings}
+
+
+@cache
+def _catalogue() -> Any:
+    from chemicals.identifiers import get_pubchem_db  # seconds and 200 MB, so only once a name is met
+
+    catalogue = get_pubchem_db()
+    catalogue.finish_loading()  # or an answer could depend on what was asked before
+    return catalogue
