@@ -30,7 +30,7 @@ class ErrorTable(msgspec.Struct, frozen=True):
     local_sd: Floats
     families: NDArray[np.str_]
 
-    def cases(self, rows: NDArray[np.bool_]) -> int:
+    def cases(self, rows: NDArray[np.bool_] | np.bool_) -> int:
         """Repeats, salts and stereoisomers of a case are no new evidence."""
         return len(set(self.families[rows].tolist()))
 
@@ -104,7 +104,7 @@ def fit_errors(prop: Property, table: ErrorTable) -> PanelErrors:
     if not len(table.errors):
         return PanelErrors({}, ModelErrors(0.0, prop.close**2, 0))
     known = table.present.any(axis=0)
-    models = [model for model, is_known in zip(table.models, known, strict=True) if is_known]
+    models = [table.models[column] for column in np.flatnonzero(known)]
     errors, present = table.errors[:, known], table.present[:, known]
     cases = [table.cases(rows) for rows in present.T]
     overall_trust = trust(table.cases(present.any(axis=1)))

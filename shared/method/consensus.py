@@ -120,7 +120,7 @@ class Combiner:
     def _blend(
         self, local_sd: _Numbers, panel_variance: _Numbers, panel_trust: float
     ) -> tuple[Floats, Floats, Floats]:
-        """The local estimate's best weight, the variance of that blend, and that of the gap between the two."""
+        """The local estimate's best weight, the blend's variance, and that of its gap to the panel."""
         errors = self._errors
         local = np.square(errors.local_scale * local_sd)
         # A molecule stranger to the local model than any in history is taken as harder for the panel too.

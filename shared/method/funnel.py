@@ -37,7 +37,7 @@ def ask_limit(goal: Goal, beliefs: Beliefs, sd_after: Floats) -> tuple[int, int]
 def next_round(
     goal: Goal, beliefs: Beliefs, asked: Flags, sd_after: Floats, round_number: int, limit: int
 ) -> Positions:
-    """The molecules to ask about in this round (the first is 1), the most doubtful first. None when settled."""
+    """Whom to ask about in this round (counted from 1), the most doubtful first. Empty when settled."""
     room = limit - int(asked.sum())
     if room <= 0 or round_number > _LAST_ROUND:
         return np.empty(0, dtype=np.intp)
@@ -62,7 +62,7 @@ def _doubtful(goal: Goal, beliefs: Beliefs, asked: Flags, sd_after: Floats) -> P
     candidates = np.flatnonzero(is_open & (doubt >= _NEGLIGIBLE))
     candidates = candidates[np.argsort(-doubt[candidates], kind="stable")]
     still_expected = np.cumsum(doubt[candidates][::-1])[::-1]
-    return candidates[still_expected > _TOLERANCE * selected.sum()]
+    return candidates[: np.count_nonzero(still_expected > _TOLERANCE * selected.sum())]
 
 
 def _doubt_among_likeliest(

@@ -36,7 +36,7 @@ def measure_recall(prop: Property, priors_and_measured: Iterable[tuple[float, fl
     answers = list(priors_and_measured)
     misses = [abs(prior - measured) for prior, measured in answers if not is_match(prop, prior, measured)]
     matches = len(answers) - len(misses)
-    # The peak of a Laplace law with the misses' median. It is sharper than a normal's, so luck is not underrated.
+    # The peak of a Laplace law with the misses' median. A normal's is lower, and would underrate luck.
     density = math.log(2) / (2 * median([*misses, prop.close]))
     by_chance = math.fsum(min(1.0, density * _common_step(prop, answer)) for answer in answers)
     detected = matches > 0 and bool(gammainc(matches, by_chance) < _SIGNIFICANCE)  # Poisson's upper tail
@@ -66,3 +66,6 @@ class Memory:
     def recalled(self, trial: Trial, opinion: Opinion) -> bool:
         recall = self.by_model[opinion.model, opinion.model_id]
         return recall.detected and is_match(self._prop, opinion.prior, trial.measured)
+
+    def recalled_by_any(self, trial: Trial) -> bool:
+        return any(self.recalled(trial, opinion) for opinion in trial.opinions)
