@@ -171,5 +171,5 @@ class Combiner:
         share, variance, _ = self._blend(table.local_sd[rows], variance, panel_trust)
         errors = (1 - share) * panel_errors + share * (table.local_errors[rows] - self._errors.local_bias)
         # Biases and weights were fitted on these same trials, which flatters them.
-        optimism = 1 + (len(known) + 1) / table.cases(rows)
+        optimism = 1 + 2 / table.cases(rows)
         return error_scale(errors / np.sqrt(variance)) * optimism

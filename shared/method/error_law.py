@@ -16,7 +16,9 @@ _T90 = 2.131846786326649  # the same in units of t
 
 def chance_positive(value: ArrayLike, sd: ArrayLike) -> Floats:
     """The probability that the truth behind an estimate is above zero. With `sd` 0 it is 0, 1/2 or 1."""
-    slant = np.sin(np.arctan2(value, np.multiply(sd, 2 * Z90 / _T90)))
+    # The clip and the tiny term give infinite and exact values their limits.
+    distance = np.clip(value, -1e100, 1e100)
+    slant = distance / np.sqrt(distance**2 + np.square(sd) * (2 * Z90 / _T90) ** 2 + 1e-300)
     chance: Floats = 0.5 + slant * (0.75 - 0.25 * slant * slant)
     return chance
 

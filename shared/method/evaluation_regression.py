@@ -48,7 +48,7 @@ def score_regression(
     memory = Memory(prop, trials)
     scorer = _Scorer(trials, memory, seed)
     local = [trial.local for trial in trials]
-    rows, consensus = [], {}
+    rows, consensus = [], dict[str, Estimates]()
     if memory.by_model:
         rows = _model_rows(scorer, trials)
         histories = {

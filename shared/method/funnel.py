@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shared.method.error_law import Floats, chance_within
 from shared.method.opinions import Vote
 from shared.method.pair_calibration import vote_margins
-from shared.method.selection import Beliefs, Flags, Goal, chance_of_goal, select
+from shared.method.selection import Beliefs, Flags, Goal, Selection, chance_of_goal, select
 
 Positions = NDArray[np.intp]
 
@@ -18,6 +18,9 @@ _SMALLEST_ROUND = 64
 _NEGLIGIBLE = 0.002  # a smaller chance of changing sides is not worth a call
 _TOLERANCE = 0.02  # settled: the changes of side still expected are this share of the short list
 _ASKS_PER_PLACE, _SPARE_ASKS = 9, 50
+# Local errors may be this many times their stated sd on a library unlike the cases. That is allowed
+# for as long as the panel has seen only this share of the library.
+_CAUTION, _CAUTIOUS_SHARE = 3.0, 0.02
 _MOST_CONTENDERS = 200
 _PAIR_WEIGHT = 0.5  # all the votes on a pair count as this many independent comparisons
 
@@ -29,7 +32,7 @@ def ask_limit(goal: Goal, beliefs: Beliefs, sd_after: Floats) -> tuple[int, int]
     places = goal.places(len(asked))
     ceiling = len(asked) if places is None else _ASKS_PER_PLACE * places + _SPARE_ASKS
     # Answers move the cut, which can put molecules in doubt that looked safe.
-    room = 3 * doubtful + _SPARE_ASKS if doubtful else 0
+    room = math.ceil(1.5 * doubtful) + _SPARE_ASKS if doubtful else 0
     at_most = min(room, ceiling, int(((beliefs.sd > 0) & beliefs.qualified).sum()))
     return min(doubtful, at_most), at_most
 
@@ -48,35 +51,43 @@ def next_round(
 
 
 def _doubtful(goal: Goal, beliefs: Beliefs, asked: Flags, sd_after: Floats) -> Positions:
-    """The fewest molecules whose answers would settle the selection, the most doubtful first."""
+    """The molecules whose answers would settle the selection, the most doubtful first."""
+    selection = select(goal, beliefs)
     is_open = ~asked & (beliefs.sd > 0) & beliefs.qualified
+    tolerated = _TOLERANCE * int(selection.selected.sum())
     if goal.window is not None and goal.places(len(asked)) is not None:
-        selected, doubt = _doubt_among_likeliest(goal.window, goal, beliefs, is_open, sd_after)
-    else:
-        selected = select(goal, beliefs).selected
+        doubt = _doubt_among_likeliest(goal, beliefs, selection, is_open, sd_after)
+        return _enough_to_settle(doubt * is_open, tolerated)
+
+    def doubt_if(sd: Floats) -> Floats:
         # An answer may move a value by its whole error. Values that have had theirs stay put.
-        chance = chance_of_goal(
-            goal, Beliefs(beliefs.value, np.where(asked, 0.0, beliefs.sd), beliefs.eligible)
-        )
-        doubt = np.where(selected, 1 - chance, chance * beliefs.eligible)
-    candidates = np.flatnonzero(is_open & (doubt >= _NEGLIGIBLE))
+        chance = chance_of_goal(goal, Beliefs(beliefs.value, sd * is_open, beliefs.eligible))
+        return np.where(selection.selected, 1 - chance, chance * beliefs.eligible) * is_open
+
+    doubt = doubt_if(beliefs.sd)
+    doubtful = _enough_to_settle(doubt, tolerated)
+    spare = int(_CAUTIOUS_SHARE * len(asked)) - int(asked.sum())
+    if len(doubtful) >= spare:
+        return doubtful
+    cautious = min(spare, len(_enough_to_settle(doubt_if(_CAUTION * beliefs.sd), tolerated)))
+    return np.argsort(-doubt, kind="stable")[: min(max(len(doubtful), cautious), np.count_nonzero(doubt))]
+
+
+def _enough_to_settle(doubt: Floats, tolerated: float) -> Positions:
+    candidates = np.flatnonzero(doubt >= _NEGLIGIBLE)
     candidates = candidates[np.argsort(-doubt[candidates], kind="stable")]
-    still_expected = np.cumsum(doubt[candidates][::-1])[::-1]
-    return candidates[: np.count_nonzero(still_expected > _TOLERANCE * selected.sum())]
+    still_expected = np.cumsum(doubt[candidates][::-1])
+    return candidates[: np.count_nonzero(still_expected > tolerated)]
 
 
 def _doubt_among_likeliest(
-    window: tuple[float | None, float | None], goal: Goal, beliefs: Beliefs, is_open: Flags, sd_after: Floats
-) -> tuple[Flags, Floats]:
+    goal: Goal, beliefs: Beliefs, selection: Selection, is_open: Flags, sd_after: Floats
+) -> Floats:
     """Any molecule inside the window will do, so outsiders matter only as far as places are badly held."""
-    selection = select(goal, beliefs)
     selected, chance = selection.selected, selection.p_selected
     doubt = np.where(selected, 1 - chance_of_goal(goal, beliefs), 0.0)
-    low, high = (
-        (-math.inf if window[0] is None else window[0]),
-        (math.inf if window[1] is None else window[1]),
-    )
-    half_width = (high - low) / 2
+    low, high = goal.window or (None, None)
+    half_width = math.inf if low is None or high is None else (high - low) / 2
     at_best = chance_within(0.0, sd_after, -half_width, half_width) * beliefs.eligible
     weakest = chance[selected].min(initial=1.0) if selected.sum() == goal.places(len(chance)) else 0.0
     challengers = np.flatnonzero(is_open & ~selected & (at_best > weakest + _TOLERANCE))
@@ -84,7 +95,7 @@ def _doubt_among_likeliest(
     # Enough challengers that those found inside could replace the selected that are not.
     needed = np.cumsum(chance[challengers]) - chance[challengers] < 2 * (1 - chance[selected]).sum()
     doubt[challengers[needed]] = chance[challengers[needed]] * (1 - weakest)
-    return selected, doubt
+    return doubt
 
 
 def pair_limit(goal: Goal, molecules: int) -> int:
