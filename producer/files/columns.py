@@ -119,7 +119,7 @@ def name_column(table: Table, structures: Sequence[StructureColumn]) -> int | No
         header = table.columns[index]
         if index in taken or not any(record.cell(index).strip() for record in table.head):
             return 0
-        if key(header) == "name":
+        if key(header) in ("name", "namea"):
             return 5
         if header_holds(header) == Holds.NAME and not {"salt", "file", "supplier", "vendor"} & set(
             words(header)
@@ -174,6 +174,8 @@ def _column_holds(table: Table, index: int, look_up_names: bool) -> Holds:
     if 2 * seen.total() <= len(cells):
         return said
     held = seen.most_common(1)[0][0]
+    if held == Holds.SMILES and "name" in key(table.columns[index]):
+        return Holds.NAME
     # CO, NO, SO and CN are also formulas, answers and countries.
     is_short = all(len(cell.strip()) <= 2 for cell in cells)
     if is_short and table.has_header and (said or len(table.columns) > 1):

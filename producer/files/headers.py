@@ -26,7 +26,7 @@ _NAME_WORDS = frozenset({"name", "names", "iupac", "abbreviation", "abbr", "acro
 _MOLECULE_WORDS = frozenset(
     {"compound", "molecule", "mol", "structure", "amine", "solvent", "chemical", "substance", "identifier"}
 )
-_NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+\u2212]?(?:\d++[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 
 
 def words(header: str) -> list[str]:
@@ -39,7 +39,7 @@ def key(header: str) -> str:
 
 
 def header_holds(header: str) -> Holds:
-    if re.search(r"[,;|\t]", header):  # several headers, split at the wrong separator
+    if re.search(r"[,;|\t=]", header):  # several headers split at the wrong separator, or an InChI
         return Holds.NOTHING
     parts, joined = words(header), key(header)
     if re.search(r"smiles?([ab12]|string|code)?$", joined) or {"smiles", "smi"} & set(parts):

@@ -86,7 +86,7 @@ def _unit_key(text: str) -> str:
 
 def decimal_mark(cells: list[str]) -> str | None:
     """The mark that a column's unambiguous numbers agree on."""
-    numbers = [match["first"] for cell in cells if (match := _VALUE.fullmatch(_tidy(cell)))]
+    numbers = [match["first"] for cell in cells if (match := _parse(cell))]
     marks = {_last_mark(number) for number in numbers if not _THOUSANDS.fullmatch(number)} - {None}
     return marks.pop() if len(marks) == 1 else None
 
@@ -98,7 +98,7 @@ def read_value(cell: str, prop: Property, unit: str, weight: float, mark: str | 
         raise UnusableValueError("no value")
     if CENSORED.search(text):
         raise UnusableValueError(f"{text[:40]} is a limit, not a measured value")
-    match = _VALUE.fullmatch(text) if len(text) < 100 else None
+    match = _parse(cell)
     own_unit = match and (find_unit(match["unit"], prop) if match["unit"] else unit)
     if match is None or own_unit is None:
         raise UnusableValueError(f"{text[:40]!r} is not a number")
@@ -139,6 +139,10 @@ def _as_float(number: str, mark: str | None) -> float:
     return float(
         "".join("." if char == mark else char for char in number if char == mark or char not in "., '")
     )
+
+
+def _parse(cell: str) -> re.Match[str] | None:
+    return _VALUE.fullmatch(_tidy(cell)) if len(cell) < 100 else None
 
 
 def _tidy(cell: str) -> str:

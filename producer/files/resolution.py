@@ -8,6 +8,7 @@ from itertools import chain, islice
 from rdkit import Chem
 
 from producer.files.columns import StructureColumn
+from producer.files.headers import Holds
 from producer.files.table import Record, Table
 from shared.chemistry.amines import is_secondary_amine
 from shared.chemistry.filters import Filters
@@ -73,7 +74,7 @@ def _settled(
 ) -> Judged:
     """Look up what is no structure. That happens in this process, so that the catalogue is loaded once."""
     result = read[0]
-    if column.notation == "smiles" and not _is_invalid(result):
+    if column.holds == Holds.SMILES and not _is_invalid(result):  # even with surplus cells, it is whole
         return read
     if table.overflows(record):
         reason = f"more cells than columns: put quotes round any cell that holds {table.separator!r}"

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-import charset_normalizer
+import chardet
 
 from shared.errors import InputError
 
@@ -22,7 +22,17 @@ MAX_UNPACKED_BYTES = 4_000_000_000
 MAX_PACKING_RATIO = 200  # lists of molecules pack about 5 to 1
 _ANY_RATIO_BYTES = 100_000_000
 _CHUNK_BYTES = 1 << 16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030", "cp932", "cp1251"]
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "gb18030",
+    "cp932",
+]
 
 
 class Source:
@@ -56,22 +66,17 @@ class Source:
             try:
                 yield text
             except UnicodeError as error:
-                raise InputError(f"{self.name} mixes text encodings. Save it as UTF-8.") from error
+                raise InputError(f"{self.name} is not text, or mixes encodings. Save it as UTF-8.") from error
 
     @cached_property
     def _encoding(self) -> str:
-        match = charset_normalizer.from_bytes(
-            self._checked_sample(),
-            cp_isolation=_ENCODINGS,
-            threshold=100,  # SMILES look like noise to it
-            preemptive_behaviour=False,
-        ).best()
-        if match is None or "\0" in str(match):
-            raise InputError(f"{self.name} is not text. Give CSV, TSV, SMILES, SDF or xlsx.")
-        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        encoding = chardet.detect(self._checked_sample(), include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise InputError(f"{self.name} is not text: it has control bytes. Give CSV, SMILES, SDF or xlsx.")
+        return encoding
 
     def _checked_sample(self) -> bytes:
-        """Hold the whole input to the limits before any row is used, and return its first non-ASCII chunk."""
+        """Hold the whole input to the limits before any row is used, and return its first non-ASCII lines."""
         sample, total = b"", 0
         with self.binary() as file:
             while chunk := file.read(_CHUNK_BYTES):
@@ -86,9 +91,11 @@ class Source:
                     raise InputError(
                         f"{self.name} unpacks to over {MAX_PACKING_RATIO} times its size, the limit."
                     )
-                if not sample or (sample.isascii() and not chunk.isascii()):
+                if not sample or (sample.isascii() and b"\0" not in sample and not chunk.isascii()):
                     sample = chunk
-        return sample.removesuffix(b"\n") if len(sample) % 2 else sample  # whole UTF-16 units
+        if sample.isascii() or b"\0" in sample:  # lines cannot be cut out of UTF-16
+            return sample
+        return b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
 
 
 def _seekable(path: str) -> IO[bytes]:

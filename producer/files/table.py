@@ -1,5 +1,6 @@
 """The one shape that every input format is read into, and where its header stands."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,6 +12,7 @@ from producer.files.headers import Holds, cell_holds, header_holds, is_number, k
 from shared.chemistry.notations import could_be_name
 
 HEAD_ROWS = 100  # the layout is judged on this many
+_COMMENT = re.compile(r"```|#(?! ?\d|N/A|[A-Z/0]+[!?])")
 
 
 class Record(NamedTuple):
@@ -104,9 +106,8 @@ def _layout_by_content(
     rows: Sequence[list[str]], first: int, holds: list[Holds], recognised: int, header_is_usual: bool
 ) -> Layout:
     """No header is known, so rows above the first molecule are titles, a header, or records with a fault."""
-    column = holds.index(max(holds))
     start = first
-    while start and _could_be_record(rows[start - 1], rows[first], column, holds[column], header_is_usual):
+    while start and _could_be_record(rows[start - 1], rows[first], holds, header_is_usual):
         start -= 1
     above = rows[start - 1] if start else []
     if above and not above[0].startswith("#") and 2 * filled_width(above) > filled_width(rows[first]):
@@ -114,19 +115,21 @@ def _layout_by_content(
     return Layout(None, start, recognised, False)
 
 
-def _could_be_record(
-    row: list[str], model: list[str], column: int, holds: Holds, header_is_usual: bool
-) -> bool:
-    if row[0].startswith("#") or column >= len(row):
+def _could_be_record(row: list[str], model: list[str], holds: list[Holds], header_is_usual: bool) -> bool:
+    """Judged against `model`, the first row with a molecule, whose cells hold `holds`."""
+    cells = [cell for cell, held in zip(row, holds, strict=False) if held == max(holds)]
+    if row[0].startswith(("#", "```")) or not cells:
         return False
-    numeric = [is_number(cell) for cell, below in zip(row, model, strict=False) if cell and is_number(below)]
-    if not header_is_usual or (
-        row[column].strip() and not could_be_name(row[column]) and "_" not in row[column]
+    if not header_is_usual or all(
+        cell.strip() and "_" not in cell and not could_be_name(cell) for cell in cells
     ):
         return True
+    numeric = [is_number(cell) for cell, below in zip(row, model, strict=False) if cell and is_number(below)]
     if numeric:
         return all(numeric)
-    return holds == Holds.NAME and 2 * filled_width(row) > filled_width(model)
+    if max(holds) == Holds.NAME:  # a name that the catalogue lacks
+        return 2 * filled_width(row) > filled_width(model)
+    return all(cell_holds(cell, look_up_names=True) for cell in cells)
 
 
 def table_of(name: str, rows: Callable[[], Iterator[Record]], layout: Layout, separator: str = ",") -> Table:
@@ -134,9 +137,13 @@ def table_of(name: str, rows: Callable[[], Iterator[Record]], layout: Layout, se
     top = list(islice(rows(), layout.first_record + HEAD_ROWS))
 
     def records() -> Iterator[Record]:
-        return (record for record in islice(rows(), layout.first_record, None) if not _is_comment(record))
+        return (
+            record
+            for record in islice(rows(), layout.first_record, None)
+            if not _is_comment(record, separator)
+        )
 
-    head = [record for record in top[layout.first_record :] if not _is_comment(record)]
+    head = [record for record in top[layout.first_record :] if not _is_comment(record, separator)]
     widest = max((filled_width(record.cells) for record in head), default=0)
     titles = layout.first_record if layout.header is None else layout.header
     notes = [f"Skipped {titles} title row{'s' * (titles > 1)} at the top of {name}."] if titles else []
@@ -158,8 +165,13 @@ def table_of(name: str, rows: Callable[[], Iterator[Record]], layout: Layout, se
     )
 
 
-def _is_comment(record: Record) -> bool:
-    return record.cells[0].startswith("#") and not any(map(cell_holds, record.cells[1:]))
+def _is_comment(record: Record, separator: str) -> bool:
+    """Not a row whose id is #12, nor a spreadsheet's #N/A."""
+    first = record.cells[0]
+    if not _COMMENT.match(first):
+        return False
+    rest = record.cells[1:]
+    return (" " in first + separator or not is_filled(rest)) and not any(map(cell_holds, rest))
 
 
 def _lacks_index_header(columns: list[str], head: list[Record]) -> bool:

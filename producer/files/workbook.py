@@ -13,6 +13,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -107,13 +108,15 @@ def _with_molecules(
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Record]:
-    for number, values in enumerate(sheet.iter_rows(), 1):
+    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
         cells = [value if isinstance(value, str) else _as_shown(value) for value in values]
         if is_filled(cells):
             yield Record(number, cells)
 
 
 def _as_shown(value: object) -> str:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):

@@ -56,8 +56,13 @@ def write_delimited(file: BinaryIO, columns: Sequence[str], rows: Rows, separato
             for row in batch
         ]
         # The writer would leave a lone carriage return unquoted, and so start a new row.
-        quoting = csv.QUOTE_ALL if "\r" in "".join(map("".join, texts)) else csv.QUOTE_MINIMAL
-        csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(texts)
+        has_return = "\r" in "".join(map("".join, texts))
+        csv.writer(
+            text,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
+        ).writerows(texts)
         file.write(text.getvalue().encode(errors="replace"))
 
 

@@ -51,6 +51,10 @@ def is_abbreviation(text: str) -> bool:
     return _abbreviation_key(text) in abbreviations()
 
 
+def is_listed(text: str) -> bool:
+    return bool(_catalogue().search_name(text.lower()))
+
+
 def look_up(text: str) -> Structure | Rejection:
     """The structure of a name, abbreviation, CAS number or InChIKey, with a note of what it resolved to."""
     name = " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split())
@@ -117,7 +121,8 @@ def _by_name(name: str) -> Meaning | Rejection:
 
 
 def _of(record: Any) -> Meaning:
-    return Meaning(record.common_name, record.smiles)
+    is_unnamed = CAS_NUMBER.fullmatch(record.common_name)
+    return Meaning(record.iupac_name or record.smiles if is_unnamed else record.common_name, record.smiles)
 
 
 def _abbreviation_key(text: str) -> str:

@@ -1,11 +1,14 @@
 """Whatever stands in a cell (SMILES, CXSMILES, InChI, a molfile, a name, a CAS number) as a structure."""
 
 import re
+import unicodedata
 from typing import Literal
 
+import msgspec
 from rdkit import Chem
 
 from shared.chemistry import names
+from shared.chemistry.identity import usual_tautomer
 from shared.chemistry.standardize import (
     MAX_STRUCTURE_CHARACTERS,
     Rejection,
@@ -30,8 +33,7 @@ def read_structure(text: str) -> Structure | Rejection:
         return _drawn(Chem.MolFromMolBlock(text, sanitize=False, removeHs=False), "molfile")
     text = _tidy(text)
     if text[:6].lower() == "inchi=" and len(text) <= MAX_STRUCTURE_CHARACTERS:
-        inchi = f"InChI={text[6:]}" if text.isascii() else ""
-        return _drawn(Chem.MolFromInchi(inchi, sanitize=False, removeHs=False), "InChI")
+        return _read_inchi(f"InChI={text[6:]}")
     return standardize_smiles(text)
 
 
@@ -48,7 +50,7 @@ def with_names(text: str, notation: Notation, as_structure: Structure | Rejectio
     text = _tidy(text)
     if text in names.FORMULAS:
         return names.look_up(text)
-    if len(text) <= 4 and text.isalpha():  # NBS, PCP, BOP
+    if len(text) <= 4 and names.is_listed(text):  # NBS, PCP, BOP
         return Rejection("invalid", f"{text} stands among names: if it is a SMILES, head the column 'smiles'")
     return as_structure
 
@@ -63,8 +65,16 @@ def could_be_name(text: str) -> bool:
     )
 
 
+def _read_inchi(inchi: str) -> Structure | Rejection:
+    mol = Chem.MolFromInchi(inchi, sanitize=False, removeHs=False) if inchi.isascii() else None
+    result = _drawn(mol, "InChI")
+    if isinstance(result, Structure) and "(H" in inchi:  # mobile hydrogens: acetamide arrives as CC(=N)O
+        return msgspec.structs.replace(result, smiles=usual_tautomer(result.smiles))
+    return result
+
+
 def _tidy(text: str) -> str:
-    return (text if text.isascii() else text.translate(_INVISIBLE)).strip()
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_INVISIBLE)).strip()
 
 
 def _drawn(mol: Chem.Mol | None, notation: str) -> Structure | Rejection:

@@ -69,15 +69,18 @@ ORGANIC_COUNTER_IONS = {
     "N#CS": "thiocyanate",
 }
 
+_PERMANENT_ION = "a permanent ion, which has no neutral form"
+
 _query = Chem.MolFromSmarts
 _WILDCARD = _query("[#0]")
 _FOREIGN = _query("[!#6;!#7;!#8;!#1;!#5;!#9;!#14;!#15;!#16;!#17;!#33;!#34;!#35;!#52;!#53]")
 _CARBON = _query("[#6]")
 _CHARGED = _query("[!+0]")
+_COMPLEX_FLUORIDE = _query("[B-,P-](F)(F)(F)F")  # takes no proton
 _PROTONATED = _query("[#7+;!H0;!$(*~[-])]")
 _UNPAIRED = rdqueries.NumRadicalElectronsGreaterQueryAtom(0)
 _IONIC_BOND = _query(f"[{','.join(METAL_COUNTER_IONS)}]-[#7,#8,#16,F,Cl,Br,I]")
-_QUATERNARY = _query("[NX4+,PX4+;H0;!$(*~[!#6]);!$(*~[-])]")
+_BETAINE = _query("[$([NX4+,PX4+;H0;!$(*~[!#6]);!$(*~[-])]),$([O-][C,S,P]=O)]")
 _AMINOXYL = _query("[OX1+0]-[NX3]")
 _BASE = _query("[#7+0;!$(N#*);!$(N-[C,S,P]=O)]")
 _ACID = _query("[OX2H,SX2H;$(*-*=[O,S]),$(*-a)]")
@@ -127,7 +130,9 @@ def neutral_parent(mol: Chem.Mol) -> Parent:
 
     others = [part for part in parts if part.smiles != parent.smiles]
     water = [part for part in others if part.flat == "O" and not part.written_charge]
-    counter_ions += [_counter_ion_name(part, parent) for part in others if part not in water]
+    counter_ions += [
+        _counter_ion_name(part, parent) for part in others if part not in water and part.smiles != "[H+]"
+    ]
     is_ion = any(part.written_charge for part in parts)
     notes = []
     if counter_ions:
@@ -164,10 +169,14 @@ def _without_metal_ions(mol: Chem.Mol) -> tuple[Chem.Mol, list[str]]:
 
 def _neutralised(mol: Chem.Mol) -> _Part:
     charge = Chem.GetFormalCharge(mol)
-    edited = mol.HasSubstructMatch(_CHARGED)
+    edited = mol.HasSubstructMatch(_CHARGED) and not mol.HasSubstructMatch(_COMPLEX_FLUORIDE)
     protonated = edited and mol.HasSubstructMatch(_PROTONATED)
     if edited:
+        atoms = mol.GetNumAtoms(onlyExplicit=False)
         mol = _UNCHARGER.uncharge(_OXIDES.normalize(mol))
+        protons_gained = mol.GetNumAtoms(onlyExplicit=False) - atoms
+        if protons_gained != Chem.GetFormalCharge(mol) - charge:  # RDKit gives a carbocation a hydride
+            raise NoParentError(_PERMANENT_ION)
     smiles = Chem.MolToSmiles(mol)
     if ":" in smiles:
         mol = Chem.Mol(mol)
@@ -211,8 +220,8 @@ def _is_base(part: _Part) -> bool:
 
 
 def _check_molecule(mol: Chem.Mol) -> None:
-    if Chem.GetFormalCharge(mol) or mol.HasSubstructMatch(_QUATERNARY):
-        raise NoParentError("a permanent ion, which has no neutral form")
+    if Chem.GetFormalCharge(mol) or mol.HasSubstructMatch(_BETAINE):
+        raise NoParentError(_PERMANENT_ION)
     if len(mol.GetAtomsMatchingQuery(_UNPAIRED)) > len(mol.GetSubstructMatches(_AMINOXYL)):
         raise NoParentError("a radical (an atom in brackets may be short of hydrogens)")
 
@@ -223,8 +232,6 @@ def _counter_ion_name(part: _Part, parent: _Part) -> str:
         return name
     if part.flat == "O":
         return "hydroxide" if part.written_charge < 0 else "hydronium"
-    if part.smiles == "[H+]":
-        return "acid"
     if part.flat == "N" and (parent.written_charge < 0 or parent.mol.HasSubstructMatch(_ACID)):
         return "ammonium"
     raise NoParentError(f"a blend or adduct with {part.smiles}, which is not a listed counter-ion")
