@@ -123,7 +123,8 @@ def _draw_radial(axes: "Axes", rows: list[_Bars]) -> None:
     axes.set_xticks([number * step for number in range(len(rows))], names, fontsize="small")
     axes.tick_params(axis="x", pad=9)
     axes.tick_params(axis="y", labelsize="x-small")
-    axes.locator_params(axis="y", nbins=4)
+    axes.set_yticks([tick for tick in axes.get_yticks()[1::2] if tick <= axes.get_ylim()[1]])
+    axes.set(rlabel_position=-math.degrees(step) / 2)
     axes.grid(alpha=0.4)
     if legend:
         axes.legend(

@@ -1,6 +1,7 @@
 """Print an evaluation's scores as tables that fit 100 columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from rich import box
@@ -9,7 +10,6 @@ from rich.table import Table
 from rich.text import Text
 
 from shared.method.evaluation_scores import (
-    Contest,
     Measure,
     RankingRow,
     RankingScores,
@@ -44,9 +44,9 @@ def _regression(scores: RegressionScores) -> Iterator[RenderableType]:
         ["", "Basic MAE", "Reflective MAE", "Basic R2", "Reflective R2"],
         scores.rows,
         lambda row: [
-            _measure(row.basic and row.basic.mae, _number),
+            _measure(row.basic.mae if row.basic else None, _number),
             _measure(row.reflective.mae, _number),
-            _measure(row.basic and row.basic.r2, _ratio),
+            _measure(row.basic.r2 if row.basic else None, _ratio),
             _measure(row.reflective.r2, _ratio),
         ],
     )
@@ -83,7 +83,7 @@ def _regression(scores: RegressionScores) -> Iterator[RenderableType]:
             for point in scores.worst
         ),
     )
-    yield _verdicts(scores.contests, "molecules", "MAE", _number)
+    yield _verdicts(scores, "molecules", "MAE", _number)
 
 
 def _ranking(scores: RankingScores) -> Iterator[RenderableType]:
@@ -96,9 +96,9 @@ def _ranking(scores: RankingScores) -> Iterator[RenderableType]:
         ["", "Basic accuracy", "Reflective accuracy", "Basic F1", "Reflective F1"],
         scores.rows,
         lambda row: [
-            _measure(row.basic and row.basic.accuracy, _percent),
+            _measure(row.basic.accuracy if row.basic else None, _percent),
             _measure(row.reflective.accuracy, _percent),
-            _measure(row.basic and row.basic.f1, _ratio),
+            _measure(row.basic.f1 if row.basic else None, _ratio),
             _measure(row.reflective.f1, _ratio),
         ],
     )
@@ -107,7 +107,7 @@ def _ranking(scores: RankingScores) -> Iterator[RenderableType]:
         ["", "Basic accuracy", "Reflective accuracy"],
         scores.rows,
         lambda row: [
-            _measure(row.basic and row.basic.close_accuracy, _percent),
+            _measure(row.basic.close_accuracy if row.basic else None, _percent),
             _measure(row.reflective.close_accuracy, _percent),
         ],
     )
@@ -134,7 +134,7 @@ def _ranking(scores: RankingScores) -> Iterator[RenderableType]:
             ([*miss.smiles, *map(_ratio, (*miss.measured, miss.p_a_higher))] for miss in scores.worst),
             text_columns=2,
         )
-    yield _verdicts(scores.contests, "pairs", "accuracy", _percent)
+    yield _verdicts(scores, "pairs", "accuracy", _percent)
 
 
 def _recall(scores: Scores) -> Iterator[Table]:
@@ -157,11 +157,16 @@ def _recall(scores: Scores) -> Iterator[Table]:
         )
 
 
-def _verdicts(contests: Sequence[Contest], items: str, metric: str, style: _Style) -> Text:
-    if not contests:
+def _verdicts(scores: Scores, items: str, metric: str, style: _Style) -> Text:
+    if not scores.contests:
         return Text("No language model answered, so only the baselines are scored.")
-    lines = [f"Does the panel beat the local estimate? Judged on the {items} that no model recalled:"]
-    for contest in contests:
+    basis = (
+        f"Judged on the {items} that no model recalled:"
+        if scores.recall
+        else "Values that models recall count in their favour here:"
+    )
+    lines = [f"Does the panel beat the local estimate? {basis}"]
+    for contest in scores.contests:
         answer = {"panel": "yes", "local": "no, it is worse"}.get(
             contest.winner, f"{contest.items:,} {items} are too few to tell"
         )
@@ -186,7 +191,7 @@ def _by_pack(scores_by_pack: Mapping[int, Scores]) -> Table:
     return _table(
         f"Reflective {metric} by pack size",
         ["", *(f"Packs of {pack}" for pack in packs)],
-        ([name, *(row.get(pack, _NONE) for pack in packs)] for (_, name), row in cells.items()),
+        ([name, *(cells[kind, name].get(pack, _NONE) for pack in packs)] for kind, name in cells),
     )
 
 
@@ -194,10 +199,9 @@ def _rows_table(
     title: str, headers: Sequence[str], rows: Sequence[_Row], cells: Callable[[_Row], list[str]]
 ) -> Table:
     table = _table(title, headers, ([row.name, *cells(row)] for row in rows))
-    for printed, following in zip(table.rows, rows[1:], strict=False):
-        printed.end_section = following is next(
-            (row for row in rows if row.kind == following.kind and row.kind != "average"), None
-        )
+    groups = ["model" if row.kind == "average" else row.kind for row in rows]
+    for printed, (group, following) in zip(table.rows, pairwise(groups), strict=False):
+        printed.end_section = group != following
     return table
 
 

@@ -32,6 +32,7 @@ from shared.settings.properties import Property
 
 _VOTING_STRATEGIES = ("majority", "weighted", "calibrated")
 _CONFIDENCE_EDGES = (0.6, 0.7, 0.8, 0.9, 0.97)
+_SMALLEST_BIN = 10
 _MOST_MOLECULES = 2000  # beyond this, "all pairs" are those of a seeded sample
 _ROUNDING = 9  # decimals: 0.7 - 0.2 is not under 0.5, and isomers' equal Crippen sums are a tie
 
@@ -225,7 +226,11 @@ class _Scorer:
         answered = np.array([verdict is not None for verdict in verdicts], dtype=bool)
         stated = np.array([max(found.p_a_higher, 1 - found.p_a_higher) for found in verdicts if found])
         right = (_said_a(verdicts) == self._a_is_higher)[answered]
-        bins = np.digitize(stated, _CONFIDENCE_EDGES)
+        edges = [0.0]
+        for edge in _CONFIDENCE_EDGES:
+            if min(np.sum((edges[-1] <= stated) & (stated < edge)), np.sum(stated >= edge)) >= _SMALLEST_BIN:
+                edges.append(edge)
+        bins = np.digitize(stated, edges)
         return tuple(
             CalibrationPoint(float(stated[inside].mean()), float(right[inside].mean()), int(inside.sum()))
             for inside in (bins == number for number in np.unique(bins))

@@ -30,7 +30,7 @@ def estimate(value, sd):
 
 
 def local_arrays(rng, size, local_sd, understated=1.0):
-    """Truth, and estimates whose errors are heavy-tailed (t, 5 degrees) with an sd that varies by molecule."""
+    """Truth, and estimates with heavy-tailed errors (t, 5 degrees) whose sd varies by molecule."""
     sd = local_sd * rng.lognormal(-0.09, 0.3, size)
     value = rng.normal(2.0, 1.5, size)
     truth = np.round(value + sd * Z90 / 2.015 * rng.standard_t(5, size), 2)
