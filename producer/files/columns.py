@@ -8,7 +8,7 @@ import msgspec
 
 from producer.files.headers import Holds, cell_holds, header_holds, key, words
 from producer.files.table import Table
-from shared.chemistry.notations import Notation, read_structure
+from shared.chemistry.notations import Notation, read_structure, resolve
 from shared.chemistry.standardize import Structure
 from shared.errors import InputError
 
@@ -82,10 +82,8 @@ def structure_column(table: Table, name: str | None) -> StructureColumn:
             "Choose one with --column."
         )
     names = [index for index, held in enumerate(holds) if held == Holds.NAME]
-    has_fallback = best in (Holds.CAS, Holds.INCHI_KEY) and names
-    return StructureColumn(
-        candidates[0], best, _narrowed(table, names, Holds.NAME)[0] if has_fallback else None
-    )
+    names = _narrowed(table, names, Holds.NAME) if names and best in (Holds.CAS, Holds.INCHI_KEY) else []
+    return StructureColumn(candidates[0], best, names[0] if len(names) == 1 else None)
 
 
 def pair_columns(table: Table, name_a: str | None, name_b: str | None) -> tuple[StructureColumn, ...]:
@@ -192,8 +190,8 @@ def _narrowed(table: Table, candidates: list[int], holds: Holds) -> list[int]:
     if len(candidates) == 1:
         return candidates
     if holds == Holds.NAME:  # several names for one molecule are usual; take the column that resolves best
-        sides = [index for index in candidates if _side(table.columns[index]) in ("a", "b")]
-        return sides if len(sides) > 1 else [max(candidates, key=lambda index: _evidence(table, index))]
+        best = max(candidates, key=lambda index: _evidence(table, index))
+        return [index for index in candidates if index == best or _names_others(table, index, best)]
     candidates = [index for index in candidates if _evidence(table, index)] or candidates
     candidates = [index for index in candidates if header_holds(table.columns[index]) == holds] or candidates
     # Our own output, read again: the added columns give way to the user's.
@@ -206,6 +204,15 @@ def _narrowed(table: Table, candidates: list[int], holds: Holds) -> list[int]:
     if holds == Holds.SMILES and _always_agree(table, candidates):
         return candidates[:1]
     return candidates
+
+
+def _names_others(table: Table, one: int, other: int) -> bool:
+    """Whether two columns of names mostly resolve to different molecules, as `amine` and `solvent` would."""
+    pairs = [
+        (resolve(record.cell(one), "name"), resolve(record.cell(other), "name")) for record in table.head
+    ]
+    differ = [a.smiles != b.smiles for a, b in pairs if isinstance(a, Structure) and isinstance(b, Structure)]
+    return 2 * sum(differ) > len(differ)
 
 
 def _always_agree(table: Table, candidates: list[int]) -> bool:

@@ -42,6 +42,8 @@ def header_holds(header: str) -> Holds:
     if re.search(r"[,;|\t=]", header):  # several headers split at the wrong separator, or an InChI
         return Holds.NOTHING
     parts, joined = words(header), key(header)
+    if len(parts) > 6:  # a sentence
+        return Holds.NOTHING
     if re.search(r"smiles?([ab12]|string|code)?$", joined) or {"smiles", "smi"} & set(parts):
         return Holds.SMILES
     if "inchi" in joined:

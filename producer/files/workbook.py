@@ -4,7 +4,8 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -59,7 +60,7 @@ def _visible_sheets(source: Source) -> list[CalamineSheet]:
             for about in workbook.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(
             f"Cannot read {source.name} as a spreadsheet ({error}). "
             "Save it again as xlsx or CSV, with no password and not zipped."
@@ -108,7 +109,8 @@ def _with_molecules(
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Record]:
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterable[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
         cells = [value if isinstance(value, str) else _as_shown(value) for value in values]
         if is_filled(cells):
             yield Record(number, cells)

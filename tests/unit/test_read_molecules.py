@@ -161,6 +161,12 @@ def test_the_users_cells_come_back_unchanged(save, cells, separator, quoting):
     assert [row.cells for row in rows_of(read_molecules(save(text.getvalue())))] == table
 
 
+def test_two_columns_of_names_are_ambiguous_only_when_they_name_different_molecules(save):
+    assert outcomes(read_molecules(save("abbreviation,name\nMEA,ethanolamine\n,dimethylamine\n"))) == BOTH
+    with pytest.raises(InputError, match="--column"):
+        read_molecules(save("amine,solvent\nMEA,ethanol\nDEA,methanol\n"))
+
+
 def test_two_possible_columns_need_the_option(save):
     path = save("reactant,product\nCCO,NCCO\nCCN,CNC\n")
     with pytest.raises(InputError, match=r"'reactant', 'product'.*--column"):
@@ -177,6 +183,7 @@ def test_two_possible_columns_need_the_option(save):
         (b"", "no rows"),
         (b"smiles\n", "no rows"),
         (b"a,b\n1,2\n", "--column"),
+        (b"Models can now predict straight from SMILES strings\nas we show\n", "--column"),
         (b'smiles,name\nNCCO,"open\nCNC,b\n', "line 2"),
         (gzip.compress(b"smiles\nNCCO\n" * 50)[:-9], "gzip"),
         (b"PK\x03\x04 and no more", "spreadsheet"),
