@@ -18,7 +18,7 @@ from shared.method.evaluation_scores import (
     Scores,
 )
 
-_Row = TypeVar("_Row", RegressionRow, RankingRow)
+_Row = TypeVar("_Row", bound=RegressionRow | RankingRow)
 _Style = Callable[[float], str]
 
 _NONE = "-"
@@ -198,8 +198,8 @@ def _by_pack(scores_by_pack: Mapping[int, Scores]) -> Table:
 def _rows_table(
     title: str, headers: Sequence[str], rows: Sequence[_Row], cells: Callable[[_Row], list[str]]
 ) -> Table:
-    table = _table(title, headers, ([row.name, *cells(row)] for row in rows))
-    groups = ["model" if row.kind == "average" else row.kind for row in rows]
+    table = _table(title, headers, [[row.name, *cells(row)] for row in rows])
+    groups = ["model" if each.kind == "average" else each.kind for each in rows]
     for printed, (group, following) in zip(table.rows, pairwise(groups), strict=False):
         printed.end_section = group != following
     return table
