@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from shared.method.calibration import error_scale, finest_sd, fit_errors, tabulate_errors, trust
+from shared.method.calibration_history import gather_trials
 from shared.method.error_law import Z90, Floats
 from shared.method.opinions import Estimate, Opinion, Trial
 from shared.method.recall import Memory, ModelKey
@@ -55,6 +56,7 @@ class Combiner:
     def __init__(self, prop: Property, history: Sequence[Trial], strategy: RegressionStrategy) -> None:
         self._strategy = strategy
         self._finest_sd = finest_sd(prop)
+        history = gather_trials(history)
         self._memory = Memory(prop, history)
         self._table = tabulate_errors(prop, history, self._memory)
         self._errors = fit_errors(prop, self._table)

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
+from shared.method.calibration_history import gather_pair_trials
 from shared.method.error_law import Floats, chance_positive
 from shared.method.opinions import Estimate, PairTrial, Trial, Vote
 from shared.method.recall import Memory, ModelKey
@@ -48,6 +49,7 @@ class PairOdds:
     """A logistic regression on past pairs, held near sensible weights while they are few."""
 
     def __init__(self, history: Sequence[PairTrial]) -> None:
+        history = gather_pair_trials(history)
         trials = [trial for trial in history if trial.votes and trial.measured[0] != trial.measured[1]]
         self._models = sorted({(vote.model, vote.model_id) for trial in trials for vote in trial.votes})
         # Each pair is turned so that A is the higher.

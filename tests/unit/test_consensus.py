@@ -128,3 +128,12 @@ def test_any_history_gives_a_plain_finite_interval(past, local, said, strategy):
     assert all(type(number) is float and math.isfinite(number) for number in msgspec.structs.astuple(found))
     assert found.low <= found.value <= found.high
     assert b"null" not in msgspec.json.encode(combiner.describe())
+
+
+def test_history_recorded_model_by_model_is_the_same_history():
+    whole = history(common=0.3)
+    split = [replace(trial, opinions=(opinion,)) for trial in whole for opinion in trial.opinions]
+    first, second = (Combiner(LOGP, past, "calibrated") for past in (whole, split + whole))
+    assert first.combine(estimate(1.0, 0.3), opinions(1.2, 1.4)) == second.combine(
+        estimate(1.0, 0.3), opinions(1.2, 1.4)
+    )

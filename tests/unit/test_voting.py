@@ -133,3 +133,9 @@ def test_pairs_answered_from_memory_earn_no_trust():
         for history, molecules in ((past, remembered), (past, ()), ((), ()))
     )
     assert wary == fresh < naive
+
+
+def test_history_recorded_model_by_model_is_the_same_history():
+    split = [replace(pair, votes=(each,)) for pair in HISTORY for each in pair.votes]
+    first, second = (PairJudge(LOGP, past, "calibrated") for past in (HISTORY, split + HISTORY))
+    assert first.decide(PAIR, LEVEL, votes("aab")) == second.decide(PAIR, LEVEL, votes("aab"))
