@@ -31,7 +31,7 @@ def read(state: State, now: float, own_limits: Limits) -> QuotaReading:
     calls, tokens = sum(state.calls_in_minute.since(now - 59)), sum(state.tokens_in_minute.since(now - 59))
     uses = ((calls, limits.rpm), (tokens, limits.tpm), (state.in_flight, limits.concurrency))
     return QuotaReading(
-        callers=_callers(state, now, limits, max(calls / 60, state.calls_in_second.total(now))),
+        callers=_callers(state, now, limits, max(calls / 60, state.recent_calls.within(now - 1, now))),
         paused_for=max(0.0, state.paused_until - now),
         rpm=limits.rpm,
         tpm=limits.tpm,

@@ -1,11 +1,9 @@
 """The quota rule: given the shared state and a member's visit, which calls may start and when. Pure."""
 
-import math
-
 from msgspec.structs import replace
 
 from worker.quota import search as searching
-from worker.quota.search import Search
+from worker.quota.search import Load, Search
 from worker.quota.settling import paused, recovered, settle
 from worker.quota.state import Claim, Grant, Limits, Member, State, Verdict, Visit
 
@@ -14,14 +12,13 @@ LEASE = 20.0  # and loses their slots if it stays away this long
 _IDLE_LEASE = 2.0  # how long the limits of a member without calls still count
 _FORGET_AFTER = 120.0  # what was learned lapses after this long without a call
 _SENIORITY = 0.5  # a member goes first once its callers have waited this much longer
-_TEST_SECONDS = 0.4  # a refusal comes back within this
 _VISIT_SPACING = 0.002  # for each member, so that visits seldom collide
 
 
 def decide(state: State | None, now: float, visit: Visit) -> tuple[State, Verdict]:
     state = _brought_up_to_date(state, now, visit)
     for report in visit.reports:
-        state = settle(state, now, report)
+        state = settle(state, now, report, state.in_flight + visit.in_flight)
 
     limits = state.limits_with(visit.limits)
     in_flight = state.in_flight + visit.in_flight
@@ -31,11 +28,11 @@ def decide(state: State | None, now: float, visit: Visit) -> tuple[State, Verdic
     grants: list[Grant] = []
     opens, needs_slot = now, False
     for claim in visit.claims:
-        opens = _earliest_start(state, now, limits, claim)
+        opens = _earliest_start(state, now, limits, claim, horizon)
         needs_slot = opens <= now + horizon and (must_yield or in_flight >= state.slots(limits))
         if needs_slot or opens > now + horizon:
             break
-        grants.append(Grant(opens, in_flight, claim))
+        grants.append(Grant(opens, _load(state, opens, opens - now, in_flight), claim))
         state = _started(state, now, limits, grants[-1])
         in_flight += 1
 
@@ -90,15 +87,22 @@ def _has_senior(state: State, now: float, waiting_since: float) -> bool:
     )
 
 
-def _earliest_start(state: State, now: float, limits: Limits, claim: Claim) -> float:
+def _earliest_start(state: State, now: float, limits: Limits, claim: Claim, horizon: float) -> float:
     # Never before now: time that went unused earns no burst.
     start = max(now, state.paused_until, state.next_call, state.last_call + 1 / state.search.rate)
     if state.outage and state.outage.test_started is not None:
-        start = max(start, state.outage.test_started + _TEST_SECONDS)
+        verdict_due = state.outage.test_started + state.outage.test_seconds
+        if now < verdict_due:
+            start = max(start, verdict_due + horizon)
     if limits.tpm:
         # Pacing alone would let large calls overfill a minute.
         start = max(start, state.tokens_in_minute.falls_to(now, limits.tpm - claim.held))
     return start
+
+
+def _load(state: State, start: float, ahead: float, in_flight: int) -> Load:
+    ending = min(1.0, ahead / state.latency) if state.latency else 0.0  # before this one starts
+    return Load(round(in_flight * (1 - ending)), state.recent_calls.within(start - 1, start))
 
 
 def _started(state: State, now: float, limits: Limits, grant: Grant) -> State:
@@ -106,13 +110,12 @@ def _started(state: State, now: float, limits: Limits, grant: Grant) -> State:
     if state.outage and state.outage.test_started is None:
         state = replace(state, outage=replace(state.outage, test_started=start))
     elif state.outage:
-        state = recovered(state, now, state.outage)
+        state = recovered(state, now, state.outage, grant.load.in_flight)
     search = searching.after_start(
         state.search,
         start,
+        grant.load,
         paced=start > now and start == state.last_call + 1 / state.search.rate,
-        last_slot=grant.in_flight + 1 >= (state.search.slots or math.inf),
-        used_rate=max(limits.opening_rate, state.calls_in_second.total(now)),
     )
     usual = state.tokens_per_call or claim.expected
     return replace(
@@ -120,7 +123,7 @@ def _started(state: State, now: float, limits: Limits, grant: Grant) -> State:
         search=search,
         last_call=start,
         next_call=start + limits.spacing(claim.expected),
-        calls_in_second=state.calls_in_second.plus(start, 1),
+        recent_calls=state.recent_calls.plus(start, 1),
         calls_in_minute=state.calls_in_minute.plus(start, 1),
         tokens_in_minute=state.tokens_in_minute.plus(start, claim.held),
         tokens_per_call=usual + 0.05 * (claim.expected - usual),

@@ -12,14 +12,23 @@ from msgspec.structs import replace
 _CLIMB_PER_CALL = 2.5  # calls a second; this doubles the rate every 0.3 s
 _MOST_OVER_USED = 4.0  # the rate climbs no further than this many times what is used
 _HOLD = 0.93  # of the rate found
-_FIRST_PATIENCE, _MOST_PATIENCE = 25, 400  # calls between a cut and the next probe
+_FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next probe
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
 _SAFE_PROGRESS = 0.7
+_ACQUITTING_CALLS = 8
+_FEWEST_CALLS = 20  # accepted in the last minute; with fewer, scattered refusals say nothing
 _LIMIT_GONE_PROGRESS = 3.0
 
 # Two cumulative sums: each refusal adds 1, and each call takes away the share that is tolerated.
 _WALL, _WALL_TOLERANCE = 2.7, 0.3  # four refusals in a row
 _UNEASE, _UNEASE_TOLERANCE = 2.5, 0.012
+
+
+class Load(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The other calls when one starts."""
+
+    in_flight: int = 0
+    last_second: float = 0.0
 
 
 class Search(msgspec.Struct, frozen=True, array_like=True):
@@ -33,8 +42,10 @@ class Search(msgspec.Struct, frozen=True, array_like=True):
     climbed_at: float = 0.0
     wall: float = 0.0
     unease: float = 0.0
-    lowest_refused: int = 0  # calls in flight, at the start of a call, among the refusals now counted
-    highest_answered: float = 0.0  # likewise among recent answers, bar outliers
+    refused_at: Load = Load()  # the lightest among the refusals now counted
+    highest_answered: float = 0.0  # calls in flight at the start of recent answered calls, bar outliers
+    beyond_slots: int = 0  # calls started well past found_slots, less three times those refused
+    last_cut: Load = Load()  # the slots and the rate that the last cut had to choose between
     safe_calls: float = 0.0
     safe_refusals: float = 0.0
 
@@ -55,12 +66,19 @@ class Search(msgspec.Struct, frozen=True, array_like=True):
     def must_cut(self) -> bool:
         return self.hit_wall or self.unease >= _UNEASE + 40 * self.noise
 
+    @property
+    def is_holding(self) -> bool:
+        return self.found_rate is not None and self.progress < _SAFE_PROGRESS
+
+    def is_beyond_slots(self, load: Load) -> bool:
+        return self.found_slots is not None and load.in_flight >= self.found_slots + self.found_slots // 6
+
     def is_safe(self, at: float) -> bool:
-        return not self.is_open and self.progress < _SAFE_PROGRESS and at > self.cut_at + _SETTLING_SECONDS
+        return self.is_holding and at > self.cut_at + _SETTLING_SECONDS
 
 
-def after_start(search: Search, at: float, *, paced: bool, last_slot: bool, used_rate: float) -> Search:
-    """`paced`: the search's rate held this call back. `last_slot`: it fills the search's slots."""
+def after_start(search: Search, at: float, load: Load, *, paced: bool) -> Search:
+    """`paced`: the search's rate held this call back."""
     if search.wall or search.unease:
         wall = max(0.0, search.wall - _WALL_TOLERANCE)
         unease = max(0.0, search.unease - _UNEASE_TOLERANCE - 1.5 * search.noise)
@@ -69,12 +87,17 @@ def after_start(search: Search, at: float, *, paced: bool, last_slot: bool, used
         fading = 0.997
         calls, refusals = search.safe_calls * fading + 1, search.safe_refusals * fading
         search = replace(search, safe_calls=calls, safe_refusals=refusals)
-    if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * used_rate:
+    if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * (load.last_second + 10):
         search = replace(search, rate=search.rate + _CLIMB_PER_CALL, climbed_at=at)
-    held_back = last_slot if search.found_rate is None else paced
+    if search.is_beyond_slots(load):
+        if search.beyond_slots >= _ACQUITTING_CALLS:
+            return with_rate(search, at, max(search.last_cut.last_second, load.last_second), search.patience)
+        search = replace(search, beyond_slots=search.beyond_slots + 1)
+    held_back = paced if search.slots is None else load.in_flight + 1 >= search.slots
     if search.is_open or not held_back or at < search.cut_at + _SETTLING_SECONDS:
         return search
-    return _probing(search, search.progress + 1 / search.patience)
+    haste = 1 if search.is_holding else 1 + 40 * search.noise  # noise is likely what caused the cut
+    return _probing(search, search.progress + haste / search.patience)
 
 
 def _probing(search: Search, progress: float) -> Search:
@@ -88,41 +111,87 @@ def _probing(search: Search, progress: float) -> Search:
     return replace(search, progress=progress, rate=search.found_rate * (_HOLD + (1 - _HOLD) * reach))
 
 
-def after_answer(search: Search, in_flight: int) -> Search:
+def after_answer(search: Search, started: float, in_flight: int) -> Search:
+    if search.slots and started < search.cut_at:  # its count of calls in flight held doomed ones
+        return search
     gap = in_flight - search.highest_answered
     return replace(search, highest_answered=search.highest_answered + gap * (0.25 if gap > 0 else 0.005))
 
 
-def after_refusal(search: Search, started: float, in_flight: int, *, told_to_wait: bool) -> Search:
-    counting = search.wall or search.unease
-    # Scattered refusals must not end the first climb, unless each of them costs a pause.
-    climbing = search.is_open and started < search.climbed_at + 0.5 and not told_to_wait
+def after_refusal(
+    search: Search, started: float, load: Load, last_minute: float, *, told_to_wait: bool
+) -> Search:
+    if (
+        last_minute < _FEWEST_CALLS or search.is_holding
+    ):  # under what was accepted: scattered refusals here are noise
+        weight = 0.0
+    elif told_to_wait:  # each of these costs a long pause
+        weight = _UNEASE if load.last_second >= 2 else 1.0
+    elif search.is_open and started < search.climbed_at + 0.5:  # scattered refusals must not end a climb
+        weight = 0.0
+    else:
+        weight = 1.0
+    beyond = search.is_beyond_slots(load)
+    if search.unease or (search.wall and search.refused_at != Load()):
+        before = search.refused_at
+        load = Load(min(before.in_flight, load.in_flight), min(before.last_second, load.last_second))
     return replace(
         search,
         wall=search.wall + 1,
-        unease=search.unease + (not climbing),
-        lowest_refused=min(search.lowest_refused, in_flight) if counting else in_flight,
+        unease=search.unease + weight,
+        refused_at=load,
+        beyond_slots=search.beyond_slots - 3 * beyond,
         safe_refusals=search.safe_refusals + (search.is_safe(started) and search.wall < 1),
     )
 
 
-def cut(search: Search, now: float, accepted_rate: float) -> Search:
-    """Slots are to blame if calls were refused only with more in flight than answered calls had."""
-    patience = min(_MOST_PATIENCE, max(_FIRST_PATIENCE, 2.5 * search.patience))
-    search = replace(search, patience=patience)
-    if search.lowest_refused > search.highest_answered + 0.25:
-        slots = search.lowest_refused
-        search = replace(search, found_rate=None, found_slots=slots, patience=max(patience, 2 * slots))
-        return _restarted(search, now)
-    rate = min(accepted_rate, search.rate * (0.85 if search.hit_wall else 1.0))
-    return found(search, now, rate, window=1.0)
+def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, told_to_wait: bool) -> Search:
+    """`rate` is what the provider has lately accepted."""
+    if search.hit_wall:
+        rate = min(rate, 0.85 * search.rate)
+    else:
+        rate = min(max(rate, 0.85 * (search.found_rate or 0)), search.rate)
+    patience = max(search.patience, _FIRST_PATIENCE, rate)
+    if search.progress > _SAFE_PROGRESS:  # a probe has failed, so the limit is more likely real
+        patience = max(min(_MOST_PATIENCE, 4 * patience), rate * (15 if told_to_wait else 4))
+    slots = search.refused_at.in_flight
+    # Whichever of the two comes out the same from cut to cut is likely the limit.
+    slots_moved, rate_moved = (
+        _change(search.last_cut.in_flight, slots),
+        _change(search.last_cut.last_second, rate),
+    )
+    blames_slots = slots_explain(search, slots) and slots + 1 >= 0.85 * accepted_in_flight
+    if rate_moved < 0.12 and slots_moved > 0.15:
+        blames_slots = False
+    elif slots_moved < 0.12 and rate_moved > 0.12 and slots > search.highest_answered - 1:
+        blames_slots = True
+    search = replace(search, last_cut=Load(slots, rate))
+    return (
+        with_slots(search, now, slots, patience) if blames_slots else with_rate(search, now, rate, patience)
+    )
 
 
-def found(search: Search, now: float, rate: float, window: float) -> Search:
-    """The provider accepts this rate, and counts calls over this many seconds."""
-    patience = max(search.patience, _FIRST_PATIENCE, 2 * rate * window)
+def _change(before: float, after: float) -> float:
+    return abs(after - before) / before if before else 1.0
+
+
+def blame_rate_instead(search: Search, now: float) -> Search:
+    return with_rate(search, now, search.last_cut.last_second, search.patience)
+
+
+def slots_explain(search: Search, in_flight: int) -> bool:
+    """Whether a call was refused with more in flight than answered calls have had."""
+    return in_flight > search.highest_answered + 0.25
+
+
+def with_slots(search: Search, now: float, slots: int, patience: float) -> Search:
+    search = replace(search, highest_answered=min(search.highest_answered, slots - 1), patience=patience)
+    return _restarted(replace(search, found_rate=None, found_slots=slots), now)
+
+
+def with_rate(search: Search, now: float, rate: float, patience: float) -> Search:
     return _restarted(replace(search, slots=None, found_slots=None, found_rate=rate, patience=patience), now)
 
 
 def _restarted(search: Search, now: float) -> Search:
-    return _probing(replace(search, cut_at=now, wall=0.0, unease=0.0), 0.0)
+    return _probing(replace(search, cut_at=now, refused_at=Load(), unease=0.0, beyond_slots=0), 0.0)

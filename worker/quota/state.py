@@ -5,7 +5,7 @@ import math
 import msgspec
 
 from shared.method.reply import Outcome
-from worker.quota.search import Search
+from worker.quota.search import Load, Search
 from worker.quota.tally import Tally
 
 # Calls reach the provider a little unevenly; this share of a limit keeps them under it even so.
@@ -51,7 +51,9 @@ class Outage(msgspec.Struct, frozen=True, array_like=True):
     rate_limited: bool
     accepted: float  # calls in the minute before
     accepted_since: float
-    tests: int = 0
+    last_refusal: float
+    backoff: float  # the next pause
+    test_seconds: float  # a refusal comes back within this
     test_started: float | None = None
 
 
@@ -65,7 +67,7 @@ class State(msgspec.Struct, frozen=True, array_like=True):
     paused_until: float = 0.0
     outage: Outage | None = None
     counts_by_minute: bool = False  # an outage has shown that the provider's window is long
-    calls_in_second: Tally = Tally(0.1, 10)  # refused calls are taken out again
+    recent_calls: Tally = Tally(0.1, 20)  # refused calls are taken out again
     calls_in_minute: Tally = Tally(1.0, 60)
     tokens_in_minute: Tally = Tally(1.0, 60)
     latency: float | None = None
@@ -95,7 +97,7 @@ class Claim(msgspec.Struct, frozen=True, gc=False):
 
 class Grant(msgspec.Struct, frozen=True, gc=False):
     start: float
-    in_flight: int  # other calls
+    load: Load
     claim: Claim
 
 

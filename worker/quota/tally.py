@@ -22,6 +22,12 @@ class Tally(msgspec.Struct, frozen=True, array_like=True):
         first = int(start / self.width)
         return [total for index, total in self.buckets.items() if index >= first]
 
+    def within(self, start: float, end: float) -> float:
+        """Estimated, for times inside the span."""
+        first, last = int(start / self.width), int(end / self.width)
+        whole = sum(total for index, total in self.buckets.items() if first < index <= last)
+        return whole + self.buckets.get(first, 0.0) * (first + 1 - start / self.width)
+
     def total(self, now: float) -> float:
         """Over the whole span. It errs high, by up to one bucket."""
         return sum(self.since(now - self.width * self.span))
