@@ -102,7 +102,7 @@ def _read_tables(origin: _Origin) -> Iterator[tuple[int, Measurement]]:
             table.index, table[origin.column], [""] * len(table) if names is None else names, strict=True
         ):
             if value == value:  # a gap is NaN
-                yield _registry_number(number), Measurement(value + origin.offset, credit, str(name))
+                yield _registry_number(number), Measurement(float(value) + origin.offset, credit, str(name))
 
 
 def _read_structures(numbers: Collection[int]) -> dict[int, tuple[str, str]]:

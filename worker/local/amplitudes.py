@@ -41,7 +41,5 @@ def fit_amplitudes(
         expected = amplitudes * np.tensordot(terms, inverse)
         ratio = np.sqrt(amplitudes / _USUAL)
         amplitudes = amplitudes * (explained + _PULL / ratio) / (expected + _PULL * ratio)
-    smooth_, close_, close_by_size, noise, noise_by_size = amplitudes[:5].tolist()
-    return Amplitudes(
-        smooth_, close_, close_by_size, noise, noise_by_size, tuple((amplitudes[5:] / norms).tolist())
-    )
+    trend, near, near_by_size, noise, noise_by_size, *by_kind = amplitudes.tolist()
+    return Amplitudes(trend, near, near_by_size, noise, noise_by_size, tuple((by_kind / norms).tolist()))

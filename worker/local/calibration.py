@@ -12,7 +12,7 @@ from worker.local.model import ErrorModel
 _USUAL_SHARES = np.array([1.0, 0.3, 1.0, 1.0, 1.0, 1.0])
 _SHARE_SPREAD = 0.7  # of their logarithms: few cases leave the shares as they usually are
 _DOMAIN_SHARE = 0.975
-_OPTIMISM = 3.0
+_OPTIMISM = 1.5
 
 
 def fit_errors(errors: Floats, doubts: Floats, resolution: float) -> ErrorModel:
@@ -34,5 +34,5 @@ def fit_errors(errors: Floats, doubts: Floats, resolution: float) -> ErrorModel:
     stretch = np.sort(misses / spread)[rank - 1] / HALF_WIDTH_IN_SD
     # The amplitudes and shares were fitted to these same cases, which flatters a small number of them.
     stretch *= 1 + _OPTIMISM / len(misses)
-    usual_sd = stretch * np.quantile(spread, _DOMAIN_SHARE, method="higher")
-    return ErrorModel(shares * stretch**2, float(usual_sd) * (1 + 1e-9))
+    usual_sd = stretch * np.quantile(spread, _DOMAIN_SHARE)
+    return ErrorModel(shares * stretch**2, float(usual_sd))

@@ -26,7 +26,7 @@ def bulk_descriptors(molecules: Sequence[Chem.Mol]) -> NDArray[np.float64]:
         for molecule in molecules
     ]
     # Sums over atoms differ in their last bits with the order of the atoms, which enantiomers need not share.
-    return np.nan_to_num(np.array(rows)).round(7)
+    return np.array(rows, np.float64).round(7)
 
 
 def group_counts(graph: Graph, roles: Roles) -> NDArray[np.float64]:

@@ -32,7 +32,9 @@ def sources_of_doubt(
 
 
 def sd_of(errors: ErrorModel, doubts: Floats) -> Floats:
-    return np.sqrt((doubts * errors.coefficients).sum(axis=1))
+    sd: Floats = np.sqrt((doubts * errors.coefficients).sum(axis=1))
+    # Where the doubt is greater than any that the cases' errors could check, errors grow faster than it.
+    return sd * np.sqrt(np.maximum(sd / errors.usual_sd, 1))
 
 
 def in_domain(errors: ErrorModel, sd: Floats, similarity: Floats) -> NDArray[np.bool_]:

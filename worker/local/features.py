@@ -16,6 +16,7 @@ from worker.local.fragments import fragment_matrices
 from worker.local.graphs import graph_of
 
 _BLOCK = 500
+_HEAVIEST_ELEMENT = 118
 
 
 class Features(msgspec.Struct, frozen=True):
@@ -61,7 +62,7 @@ def _featurize_block(smiles: Sequence[str]) -> tuple[Features, Tokens]:
 
     amine = (graph.over_atoms(roles.amine) > 0) & (graph.over_atoms(roles.aromatic | roles.oxo) == 0)
     amine[amine] = [is_aliphatic_amine(molecules[row]) for row in np.flatnonzero(amine)]
-    elements = np.zeros((len(molecules), 119), bool)
+    elements = np.zeros((len(molecules), _HEAVIEST_ELEMENT + 1), bool)
     elements[graph.owner, graph.element] = True
     features = Features(
         descriptors=np.column_stack((np.sqrt(group_counts(graph, roles)), bulk, asymmetry)),

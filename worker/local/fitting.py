@@ -59,7 +59,7 @@ def fit_model(prop: Property, smiles: Sequence[str], values: Sequence[float], th
         uses_crippen=uses_crippen,
         experts=experts,
         routes=routes,
-        elements=features.elements.any(axis=0),
+        elements=features.elements.sum(axis=0) > 0,
         vocabulary=vocabulary,
         token_columns=cases.tokens.indices,
         token_starts=cases.tokens.indptr,

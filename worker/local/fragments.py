@@ -17,7 +17,7 @@ Labels = NDArray[np.uint64]
 
 
 def fragment_matrices(graph: Graph, roles: Roles, morgan: Tokens) -> tuple[csr_array, ...]:
-    """Three kinds: atoms with their neighbours, pairs of atoms at a distance, and Morgan environments."""
+    """Three kinds: atoms with their neighbours, pairs of atoms, and environments of radius 2."""
     bonding = roles.aromatic + 2 * roles.double + 4 * roles.triple
     atom = _hash(graph.element, graph.hydrogens, graph.charge, bonding, graph.degree)
     group = _hash(atom, roles.by_oxo, roles.by_aromatic)
@@ -28,10 +28,14 @@ def fragment_matrices(graph: Graph, roles: Roles, morgan: Tokens) -> tuple[csr_a
         _hash(atom, _neighbours(graph, _hash(graph.element, bonding, roles.oxo))),
     )
     morgan_owner = np.repeat(np.arange(graph.molecules), morgan.sizes)
+    # Blind to the neighbours' hydrogens and rings, these recur more often than Morgan's.
+    outline = _hash(graph.element, roles.aromatic, roles.oxo)
+    coarse = _hash(outline, graph.hydrogens, _neighbours(graph, _hash(outline, _neighbours(graph, outline))))
+    environments = np.concatenate((_hash(morgan.keys >> np.uint64(32)), coarse))
     return (
         _count(np.tile(graph.owner, len(centred)), np.concatenate(centred), graph.molecules),
         _by_occurrence(_count(*_pairs(graph, roles, atom, group), graph.molecules)),
-        _count(morgan_owner, _hash(morgan.keys >> np.uint64(32)), graph.molecules),
+        _count(np.concatenate((morgan_owner, graph.owner)), environments, graph.molecules),
     )
 
 

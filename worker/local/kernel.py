@@ -1,4 +1,4 @@
-"""The covariance between two molecules' values: a sum of seven terms, in units of the cases' variance."""
+"""The covariance between two molecules' values: a sum of terms, in units of the cases' variance."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 # Descriptors are rounded to small integers, so that single-precision matrix products of them are exact:
 # a molecule's distances cannot depend on its place in a block.
 _STEPS = 24  # to a standard deviation
-_LIMIT = 12 * _STEPS
+_LIMIT = 12 * _STEPS  # keeps squared distances under 2**24 for up to 50 descriptors
 _SMOOTH_RANGE, _CLOSE_RANGE = 8, 1  # mean squared differences, in variances, at which a term halves
 
 Floats = NDArray[np.float64]
@@ -41,7 +41,7 @@ class Scale(msgspec.Struct, frozen=True):
 
 def scale_of(descriptors: Floats, atoms: Floats) -> Scale:
     # The floor keeps a group that few cases have, or none, from outweighing all the rest.
-    spread = np.maximum(descriptors.std(axis=0), 0.1)
+    spread = np.maximum(descriptors.std(axis=0), 0.3)
     return Scale(descriptors.mean(axis=0), spread / _STEPS, float(atoms.mean()))
 
 

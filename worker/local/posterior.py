@@ -1,5 +1,7 @@
 """What one fitted process says about new molecules. Every sum runs along one row, never across a block."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -50,7 +52,7 @@ class Posterior:
         return values, sources_of_doubt(amplitudes, sizes, highest_smooth, highest_close, novelty)
 
 
-def _spread_out(columns: NDArray[np.int32], values: Singles, elsewhere: float) -> Floats:
+def _spread_out(columns: NDArray[np.int32], values: NDArray[Any], elsewhere: float) -> Floats:
     table = np.full(COLUMNS, elsewhere)
     table[columns] = values
     return table

@@ -14,7 +14,7 @@ from worker.local.kernel import Amplitudes, Correlations, Floats, Singles, scale
 from worker.local.model import Contributions, Process
 
 _AMPLITUDE_SAMPLE = 1000
-_JITTER = 2e-5  # of the diagonal: more than single precision can lose in the factorisation
+_JITTER = 1e-6  # x the diagonal x sqrt(cases): more than a factorisation in single precision can lose
 
 
 class Cases(msgspec.Struct, frozen=True):
@@ -86,7 +86,7 @@ def _covariance(
             term[kin] = 0
             row[chunk] = term.max(axis=1)
     noise = amplitudes.noise + amplitudes.noise_by_size * sizes**2
-    np.fill_diagonal(covariance, covariance.diagonal() * (1 + _JITTER) + noise)
+    np.fill_diagonal(covariance, covariance.diagonal() * (1 + _JITTER * len(sizes) ** 0.5) + noise)
     return covariance, highest
 
 

@@ -9,8 +9,7 @@ from worker.local.kernel import Floats, scale_of
 
 MOST_CASES = 14_000  # for one process: 0.8 GB
 _MOST_IN_CORE, _MOST_IN_REGION = 6_500, 9_000  # once there are several
-_FEWEST_AMINES = 10
-_AMINE_NEIGHBOURS = 150
+_FEWEST_APART = 35  # from here on, amines are better estimated from amines alone
 
 Rows = NDArray[np.int32]
 
@@ -29,7 +28,7 @@ def divide(features: Features, order: Rows) -> tuple[list[Region], NDArray[np.in
     """
     points = scale_of(features.descriptors, features.atoms).coordinates(features.descriptors).astype(float)
     amines, others = order[features.amine[order]], order[~features.amine[order]]
-    if min(len(amines), len(others)) < _FEWEST_AMINES:
+    if min(len(amines), len(others)) < _FEWEST_APART:
         amines, others = order[:0], order
 
     def regions_of(group: Rows, neighbours: int) -> list[Region]:
@@ -41,11 +40,11 @@ def divide(features: Features, order: Rows) -> tuple[list[Region], NDArray[np.in
     regions = regions_of(others, min(len(amines), max(MOST_CASES - len(others), 0)))
     first_for_amines = len(regions) if len(amines) else 0
     if len(amines):
-        regions += regions_of(amines, _AMINE_NEIGHBOURS)
+        regions += regions_of(amines, 0)
     routes = np.repeat(np.array([[0], [first_for_amines]], np.int16), len(order), axis=1)
     for number, region in enumerate(regions):
-        kinds = [int(number >= first_for_amines)] if len(amines) else [0, 1]
-        routes[np.ix_(kinds, region.members[: region.core])] = number
+        kind = int(number >= first_for_amines) if len(amines) else slice(None)
+        routes[kind, region.members[: region.core]] = number
     return regions, routes
 
 
