@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+MIN_CASES = 10  # fewer errors cannot show where 90% of them end
+
 LOCAL_ESTIMATE = np.dtype(
     [
         ("value", "<f8"),
