@@ -1,0 +1,70 @@
+"""Decides when a model is suspended from a campaign."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from shared.method.reply import Outcome
+from shared.method.retries import Reaction, reaction_to
+
+_NEVER_REACHED_SECONDS = 20.0
+_TREND_WEIGHT = 0.1
+_TREND_LIMIT = 0.85  # about twenty failures in a row
+
+_CURES = {
+    Outcome.BAD_KEY: "its key was refused. Check the key and its region",
+    Outcome.NO_BALANCE: "its account has no balance. Top it up",
+    Outcome.UNKNOWN_MODEL: "the provider does not know this model. Mend `model` in socrates.toml",
+    Outcome.BAD_REQUEST: "the provider rejects its requests. Run `socrates doctor`",
+    Outcome.CUT_OFF: "its answers are cut off. Raise `max_output_tokens` in socrates.toml",
+}
+
+
+class CallResult(NamedTuple):
+    outcome: Outcome
+    problem: str  # empty when the reply held a valid answer
+    repeated: bool  # its jobs have failed before, which says more about them than about the model
+
+
+class Health(msgspec.Struct, frozen=True):
+    """A model's record in one campaign since it was last resumed."""
+
+    successes: int = 0
+    failures: int = 0
+    failure_trend: float = 0.0
+    stalled_since: float | None = None
+    unreachable: bool = False
+    last_problem: str = ""
+
+    def after(self, result: CallResult, now: float) -> "Health":
+        successes, failures, trend = self.successes, self.failures, self.failure_trend
+        if not result.problem:
+            return Health(successes + 1, failures, trend * (1 - _TREND_WEIGHT))
+        if reaction_to(result.outcome, 1) is not Reaction.WAIT:
+            failures += 1
+            trend += 0.0 if result.repeated else _TREND_WEIGHT * (1 - trend)
+        unreachable = result.outcome is Outcome.UNREACHABLE
+        return Health(successes, failures, trend, self.stalled_since or now, unreachable, result.problem)
+
+
+def reason_to_suspend(health: Health, result: CallResult) -> str | None:
+    """`health` already counts `result`."""
+    if not result.problem:
+        return None
+    hopeless = (
+        reaction_to(result.outcome, 1) is Reaction.SUSPEND
+        or (result.outcome is Outcome.BAD_REQUEST and health.failures >= 3 and not health.successes)
+        or (health.failures >= 20 and health.failures > 4 * health.successes)
+        or health.failure_trend > _TREND_LIMIT
+    )
+    if not hopeless:
+        return None
+    return f"{_CURES.get(result.outcome, 'nearly all of its replies fail')} ({result.problem})"
+
+
+def reason_to_stop_waiting(health: Health, now: float, give_up_after: float) -> str | None:
+    if health.unreachable and not health.successes:
+        give_up_after = min(give_up_after, _NEVER_REACHED_SECONDS)  # most likely a wrong address
+    if health.stalled_since is None or now - health.stalled_since < give_up_after:
+        return None
+    return f"it has had no success for {give_up_after:g} s ({health.last_problem})"

@@ -1,0 +1,1 @@
+"""One plan for each kind of campaign: a pure function from its state to its next stage."""
