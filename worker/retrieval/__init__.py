@@ -1,0 +1,1 @@
+"""Retrieval of evidence, in process or through the HTTP service."""
