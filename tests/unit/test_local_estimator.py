@@ -96,6 +96,12 @@ def test_a_molecule_does_not_depend_on_its_block(estimator, whole_block, data):
     assert_same(estimator.estimate([smiles[row] for row in rows]), expected[rows])
 
 
+@pytest.mark.parametrize("first", ODD)
+def test_an_odd_molecule_does_not_disturb_those_after_it(estimator, first):
+    plain = ["CC(C)O", "CCO", "CC=N", "CN(C)C"]
+    assert_same(estimator.estimate([first, *plain])[1:], estimator.estimate(plain))
+
+
 def test_odd_molecules_stay_plausible(estimator):
     estimates = estimator.estimate(ODD)
     assert np.isfinite(estimates["sd"]).all()

@@ -53,7 +53,10 @@ def graph_of(molecules: Sequence[Chem.Mol]) -> Graph:
     # Asking RDKit atom by atom is slow, so one atom speaks for all that share its invariant.
     _, examples, kind = np.unique(np.array(invariants), return_index=True, return_inverse=True)
     atoms = [molecules[owner[i]].GetAtomWithIdx(int(i - first_atom[owner[i]])) for i in examples]
-    facts = [(a.GetAtomicNum(), a.GetTotalNumHs(), a.GetFormalCharge(), a.IsInRing()) for a in atoms]
+    facts = [  # the invariant counts a bonded deuterium as a hydrogen, so these must too
+        (atom.GetAtomicNum(), atom.GetTotalNumHs(True), atom.GetFormalCharge(), atom.IsInRing())
+        for atom in atoms
+    ]
     element, hydrogens, charge, in_ring = (column[kind] for column in np.array(facts, np.int64).T)
     degree = np.bincount(start, minlength=len(owner))
     order = (2 * np.concatenate(orders)).astype(np.int64)
