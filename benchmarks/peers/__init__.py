@@ -1,0 +1,1 @@
+"""Socrates-Mol beside LiteLLM, Curator, lm-deluge, Chemprop and RDKit, as ratios within one run."""
