@@ -25,11 +25,15 @@ def check_holds_no_key(table: dict[str, Any]) -> None:
     variables = [variable for preset in presets().values() for variable in preset.key_variables]
     variables.append(str(table.get("api_key_env")))
     keys = [key for name in variables if len(key := os.environ.get(name, "").strip()) >= _SHORTEST_KEY]
+
+    def is_key(text: Any) -> bool:
+        return isinstance(text, str) and bool(_KEY_SHAPE.search(text) or any(key in text for key in keys))
+
     for setting, value in table.items():
-        for field, text in _leaves(setting, value):
-            holds_key = isinstance(text, str) and (_KEY_SHAPE.search(text) or any(k in text for k in keys))
-            if holds_key or _KEY_FIELD.fullmatch(field):
-                raise ValueError(f"{setting} seems to hold a key, and keys never stand here; {_KEY_ADVICE}")
+        for field, inner in _leaves(setting, value):
+            if is_key(field) or is_key(inner) or _KEY_FIELD.fullmatch(field):
+                where = "this table" if is_key(setting) else setting
+                raise ValueError(f"{where} seems to hold a key, and keys never stand here; {_KEY_ADVICE}")
 
 
 def check_key_variable(variable: str | None) -> None:

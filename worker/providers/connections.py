@@ -131,7 +131,7 @@ class Endpoint:
             secure = address.scheme == "https"
             self._connector = httpcore.ConnectionPool(
                 ssl_context=_ssl_context() if secure else None,
-                proxy=proxy and httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth),
+                proxy=httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth) if proxy else None,
                 network_backend=_Network(),
             )
         except (httpx.InvalidURL, ValueError, OSError) as error:

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 
 from worker.quota import rule
@@ -16,15 +17,15 @@ from worker.quota.state import Claim, Grant, Limits, Report, State, Verdict, Vis
 from worker.quota.stores import Store, StoreDown
 
 STAY_AWAY_SECONDS = 1.0  # the least that a caller is sent away for
-_MOST_CLAIMS = 128  # in one visit
+_FEWEST_CLAIMS = 4  # a visit brings these, and twice as many as the last was granted
 _SWEEP_SECONDS = 0.05
 
 
 class Ticket:
     """A caller's place in the line."""
 
-    def __init__(self, claim: Claim, max_wait: float) -> None:
-        self.claim = claim
+    def __init__(self, tokens_in: int, output_cap: int, max_wait: float) -> None:
+        self.tokens_in, self.output_cap = tokens_in, output_cap
         self.since = time.monotonic()
         self.deadline = self.since + max_wait
         self.grant: Grant | None = None
@@ -35,7 +36,11 @@ class Ticket:
 
 
 class Line:
-    def __init__(self, store: Store, name: str, limits: Limits, longest_call: float) -> None:
+    def __init__(
+        self, store: Store, name: str, limits: Limits, longest_call: float, claim: Callable[[Ticket], Claim]
+    ) -> None:
+        self._claim = claim  # worked out as late as possible, since the forecast improves
+        self._most_claims = _FEWEST_CLAIMS
         self._store, self._name, self._limits, self._longest_call = store, name, limits, longest_call
         self._member = uuid.uuid4().hex[:12]
         self._waiting: deque[Ticket] = deque()
@@ -43,9 +48,9 @@ class Line:
         self._reports: list[Report] = []
         self._born: float | None = None
         self._interrupted = False
-        self._needs_slot = False
+        self._slots_scarce = False
         self._visiting = False
-        self._slot_spacing = 0.0
+        self._spacing = 0.0
         self._last_visit = self._last_sweep = self._down_until = -math.inf
         self._due = math.inf
         self._keeper: threading.Thread | None = None
@@ -61,7 +66,7 @@ class Line:
             self._waiting.append(ticket)
             # A caller behind others changes nothing until their visit is due.
             if len(self._waiting) == 1 or self._visiting:
-                self._visit_soon(self._store.visit_spacing)
+                self._visit_soon(self._spacing)
         ticket.served.acquire()
         if ticket.grant and (early := ticket.start - time.monotonic()) > 0:
             time.sleep(early)
@@ -72,8 +77,8 @@ class Line:
                 return
             del self._in_flight[ticket]
             self._reports.append(report)
-            if urgent or self._needs_slot:
-                self._visit_soon(0.0 if urgent else self._slot_spacing)
+            if urgent or self._slots_scarce:
+                self._visit_soon(0.0 if urgent else self._spacing)
             else:
                 self._set_due(time.monotonic() + 0.02)
 
@@ -129,7 +134,7 @@ class Line:
         now = self._last_visit = time.monotonic()
         while self._in_flight and (oldest := next(iter(self._in_flight))).start < now - self._longest_call:
             del self._in_flight[oldest]  # its caller died without a report
-        claims = tuple(ticket.claim for ticket in islice(self._waiting, _MOST_CLAIMS))
+        claims = tuple(map(self._claim, islice(self._waiting, self._most_claims)))
         waited = now - self._waiting[0].since if claims else 0.0
         reports, self._reports = tuple(self._reports), []
         visit = Visit(self._member, self._limits, len(self._in_flight), reports, claims, waited, self._born)
@@ -145,7 +150,7 @@ class Line:
             self._serve(state, verdict, offset)
             come_back_in = verdict.come_back_in
             if self._waiting and len(verdict.grants) == len(claims):
-                come_back_in = self._store.visit_spacing
+                come_back_in = 0.0
             come_back_in = max(come_back_in, rule.least_spacing(state))
         finally:
             self._visiting = False
@@ -167,10 +172,13 @@ class Line:
             self._lock.acquire()
 
     def _serve(self, state: State, verdict: Verdict, offset: float) -> None:
-        self._born, self._needs_slot = state.born, verdict.needs_slot
-        # A slot left empty for a hundredth of a call costs little.
-        patient = max((state.latency or 0) / 100, rule.least_spacing(state) / 2)
-        self._slot_spacing = min(self._store.visit_spacing, patient)
+        self._born, self._slots_scarce = state.born, verdict.slots_scarce
+        self._most_claims = _FEWEST_CLAIMS + max(
+            2 * len(verdict.grants), (self._most_claims - _FEWEST_CLAIMS) // 2
+        )
+        self._spacing = self._store.visit_spacing
+        if verdict.slots_scarce:  # each moment that a slot stands empty is lost
+            self._spacing = min(self._spacing, max((state.latency or 0) / 200, rule.least_spacing(state) / 4))
         for grant in verdict.grants[: len(self._waiting)]:  # the line is empty after an interrupt
             ticket = self._waiting.popleft()
             ticket.grant, ticket.start = grant, grant.start + offset
@@ -191,7 +199,7 @@ class Line:
                 ticket.served.release()
             else:
                 staying.append(ticket)
-                wait += max(self._limits.spacing(ticket.claim.expected), 1 / (found_rate or math.inf))
+                wait += max(self._limits.spacing(self._claim(ticket).expected), 1 / (found_rate or math.inf))
         self._waiting = staying
 
     def _send_all_away(self) -> None:

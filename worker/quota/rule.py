@@ -11,7 +11,7 @@ HEARTBEAT = 1.0  # a member with calls in flight visits at least this often
 LEASE = 20.0  # and loses their slots if it stays away this long
 _IDLE_LEASE = 2.0  # how long the limits of a member without calls still count
 _FORGET_AFTER = 120.0  # what was learned lapses after this long without a call
-_SENIORITY = 0.5  # a member goes first once its callers have waited this much longer
+_SENIORITY = 0.5  # a member goes first once its callers have waited this much and a quarter longer
 _VISIT_SPACING = 0.002  # for each member, so that visits seldom collide
 
 
@@ -24,7 +24,7 @@ def decide(state: State | None, now: float, visit: Visit) -> tuple[State, Verdic
     in_flight = state.in_flight + visit.in_flight
     # Starts are handed out a little ahead, so that the pace holds between visits.
     horizon = max(0.04, 2 * least_spacing(state))
-    must_yield = _has_senior(state, now, now - visit.waited)
+    must_yield = _has_senior(state, now, now - 1.25 * visit.waited)
     grants: list[Grant] = []
     opens, needs_slot = now, False
     for claim in visit.claims:
@@ -51,7 +51,8 @@ def decide(state: State | None, now: float, visit: Visit) -> tuple[State, Verdic
         due_back=now + come_back_in + horizon,
     )
     state = replace(state, members=state.members | {visit.member: member})
-    return state, Verdict(now, tuple(grants), opens - now, come_back_in, needs_slot)
+    slots_scarce = in_flight + 1 >= 0.8 * state.slots(limits)
+    return state, Verdict(now, tuple(grants), opens - now, come_back_in, slots_scarce)
 
 
 def least_spacing(state: State) -> float:

@@ -15,7 +15,6 @@ _HOLD = 0.93  # of the rate found
 _FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next probe
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
 _SAFE_PROGRESS = 0.7
-_ACQUITTING_CALLS = 8
 _FEWEST_CALLS = 20  # accepted in the last minute; with fewer, scattered refusals say nothing
 _LIMIT_GONE_PROGRESS = 3.0
 
@@ -90,13 +89,13 @@ def after_start(search: Search, at: float, load: Load, *, paced: bool) -> Search
     if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * (load.last_second + 10):
         search = replace(search, rate=search.rate + _CLIMB_PER_CALL, climbed_at=at)
     if search.is_beyond_slots(load):
-        if search.beyond_slots >= _ACQUITTING_CALLS:
-            return with_rate(search, at, max(search.last_cut.last_second, load.last_second), search.patience)
         search = replace(search, beyond_slots=search.beyond_slots + 1)
     held_back = paced if search.slots is None else load.in_flight + 1 >= search.slots
     if search.is_open or not held_back or at < search.cut_at + _SETTLING_SECONDS:
         return search
-    haste = 1 if search.is_holding else 1 + 40 * search.noise  # noise is likely what caused the cut
+    haste = 1.0
+    if not search.is_holding:  # the cut was likely needless if there is noise, or calls pass beyond it
+        haste += 40 * search.noise + min(3, max(0, search.beyond_slots) // 2)
     return _probing(search, search.progress + haste / search.patience)
 
 
@@ -108,7 +107,9 @@ def _probing(search: Search, progress: float) -> Search:
         slots = search.found_slots + int(reach * max(1, search.found_slots / 20))
         return replace(search, progress=progress, slots=slots)
     assert search.found_rate is not None
-    return replace(search, progress=progress, rate=search.found_rate * (_HOLD + (1 - _HOLD) * reach))
+    # Dipping by the supposed noise makes it vanish, if it was really a rate still too high.
+    hold = _HOLD - search.noise / 2
+    return replace(search, progress=progress, rate=search.found_rate * (hold + (1 - hold) * reach))
 
 
 def after_answer(search: Search, started: float, in_flight: int) -> Search:
@@ -149,6 +150,7 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
     """`rate` is what the provider has lately accepted."""
     if search.hit_wall:
         rate = min(rate, 0.85 * search.rate)
+        search = replace(search, safe_refusals=search.safe_refusals / 4)  # those were likely no noise
     else:
         rate = min(max(rate, 0.85 * (search.found_rate or 0)), search.rate)
     patience = max(search.patience, _FIRST_PATIENCE, rate)
@@ -161,10 +163,12 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
         _change(search.last_cut.last_second, rate),
     )
     blames_slots = slots_explain(search, slots) and slots + 1 >= 0.85 * accepted_in_flight
-    if rate_moved < 0.12 and slots_moved > 0.15:
+    if search.found_slots is not None and search.beyond_slots < 0 and slots >= search.found_slots - 1:
+        blames_slots, slots = True, search.found_slots  # the probe past them has failed
+    elif rate_moved < 0.15 and slots_moved > 0.3 and abs(slots - search.last_cut.in_flight) > 2:
         blames_slots = False
-    elif slots_moved < 0.12 and rate_moved > 0.12 and slots > search.highest_answered - 1:
-        blames_slots = True
+    elif (search.is_open or slots_moved < 0.12 < rate_moved) and slots > max(0, search.highest_answered - 1):
+        blames_slots = True  # in doubt: slots show their innocence sooner than a rate does
     search = replace(search, last_cut=Load(slots, rate))
     return (
         with_slots(search, now, slots, patience) if blames_slots else with_rate(search, now, rate, patience)

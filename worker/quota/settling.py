@@ -62,7 +62,7 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
         )
         if search.must_cut:
             accepted_in_flight = in_flight - round(sum(state.recent_calls.since(started)))
-            rate = _accepted_rate(state, now, search)
+            rate = _accepted_rate(state, now, search, told_to_wait)
             search = searching.cut(
                 search, max(now, state.last_call), rate, accepted_in_flight, told_to_wait=told_to_wait
             )
@@ -81,10 +81,12 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
     return _backed_off(state, now, outage)
 
 
-def _accepted_rate(state: State, now: float, search: Search) -> float:
+def _accepted_rate(state: State, now: float, search: Search, told_to_wait: bool) -> float:
     rate = max(1.0, search.refused_at.last_second)
-    if not search.hit_wall:  # that second may have held a pause
+    if told_to_wait and not search.hit_wall:  # that second may have held a pause
         rate = max([rate, *state.calls_in_minute.since(now - 4)])
+    elif not search.hit_wall:  # or a lull
+        rate = max(rate, state.recent_calls.within(now - 2, now) / 2)
     if state.counts_by_minute:
         rate = min(rate, max(1.0, state.calls_in_minute.total(now)) / 60)
     return rate

@@ -128,4 +128,4 @@ class Verdict(msgspec.Struct, frozen=True):
     grants: tuple[Grant, ...]  # for the first claims
     opens_in: float  # no other claim can be granted sooner
     come_back_in: float
-    needs_slot: bool
+    slots_scarce: bool
