@@ -14,7 +14,9 @@ from worker.local.kernel import Amplitudes, Correlations, Floats, Singles, scale
 from worker.local.model import Contributions, Process
 
 _AMPLITUDE_SAMPLE = 1000
-_JITTER = 1e-6  # x the diagonal x sqrt(cases): more than a factorisation in single precision can lose
+# Times the variance and the root of the number of cases. Values with less noise than that, such as computed
+# ones, would make a factorisation in single precision fail.
+_LEAST_NOISE = 1e-5
 
 
 class Cases(msgspec.Struct, frozen=True):
@@ -86,7 +88,8 @@ def _covariance(
             term[kin] = 0
             row[chunk] = term.max(axis=1)
     noise = amplitudes.noise + amplitudes.noise_by_size * sizes**2
-    np.fill_diagonal(covariance, covariance.diagonal() * (1 + _JITTER * len(sizes) ** 0.5) + noise)
+    variance = covariance.diagonal()
+    np.fill_diagonal(covariance, variance + np.maximum(noise, _LEAST_NOISE * len(sizes) ** 0.5 * variance))
     return covariance, highest
 
 
