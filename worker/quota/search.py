@@ -15,6 +15,7 @@ _HOLD = 0.93  # of the rate found
 _FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next probe
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
 _SAFE_PROGRESS = 0.7
+_ACQUITTING_CALLS = 8
 _FEWEST_CALLS = 20  # accepted in the last minute; with fewer, scattered refusals say nothing
 _LIMIT_GONE_PROGRESS = 3.0
 
@@ -89,6 +90,11 @@ def after_start(search: Search, at: float, load: Load, *, paced: bool) -> Search
     if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * (load.last_second + 10):
         search = replace(search, rate=search.rate + _CLIMB_PER_CALL, climbed_at=at)
     if search.is_beyond_slots(load):
+        # With slow calls, finding the slots innocent by probing alone would take minutes.
+        if search.beyond_slots >= _ACQUITTING_CALLS and load.in_flight > max(
+            search.last_cut.in_flight + 1, load.last_second
+        ):
+            return blame_rate_instead(search, at)
         search = replace(search, beyond_slots=search.beyond_slots + 1)
     held_back = paced if search.slots is None else load.in_flight + 1 >= search.slots
     if search.is_open or not held_back or at < search.cut_at + _SETTLING_SECONDS:
@@ -156,27 +162,30 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
     patience = max(search.patience, _FIRST_PATIENCE, rate)
     if search.progress > _SAFE_PROGRESS:  # a probe has failed, so the limit is more likely real
         patience = max(min(_MOST_PATIENCE, 4 * patience), rate * (15 if told_to_wait else 4))
-    slots = search.refused_at.in_flight
+    slots = _slots_to_blame(search, rate, accepted_in_flight)
+    search = replace(search, last_cut=Load(search.refused_at.in_flight, rate))
+    return with_slots(search, now, slots, patience) if slots else with_rate(search, now, rate, patience)
+
+
+def _slots_to_blame(search: Search, rate: float, accepted_in_flight: int) -> int | None:
+    """The concurrency limit that explains the refusals, or None if a rate limit explains them better."""
+    slots, before = search.refused_at.in_flight, search.last_cut
     # Whichever of the two comes out the same from cut to cut is likely the limit.
-    slots_moved, rate_moved = (
-        _change(search.last_cut.in_flight, slots),
-        _change(search.last_cut.last_second, rate),
-    )
-    blames_slots = slots_explain(search, slots) and slots + 1 >= 0.85 * accepted_in_flight
-    if search.found_slots is not None and search.beyond_slots < 0 and slots >= search.found_slots - 1:
-        blames_slots, slots = True, search.found_slots  # the probe past them has failed
-    elif rate_moved < 0.15 and slots_moved > 0.3 and abs(slots - search.last_cut.in_flight) > 2:
-        blames_slots = False
-    elif (search.is_open or slots_moved < 0.12 < rate_moved) and slots > max(0, search.highest_answered - 1):
-        blames_slots = True  # in doubt: slots show their innocence sooner than a rate does
-    search = replace(search, last_cut=Load(slots, rate))
-    return (
-        with_slots(search, now, slots, patience) if blames_slots else with_rate(search, now, rate, patience)
-    )
+    same_slots, same_rate = _near(slots, before.in_flight, 0.12), _near(rate, before.last_second, 0.25)
+    if same_rate and not same_slots and abs(slots - before.in_flight) > 2 and slots > rate:
+        return None
+    if search.found_slots and search.beyond_slots < 0 and slots >= search.found_slots - 1:
+        return search.found_slots  # the probe past them has failed
+    if search.found_rate and slots > rate >= max(3, 0.8 * search.found_rate):
+        return None  # slow calls pile up at any rate, and this one is no lower than before
+    # In doubt, blame the slots: they show their innocence sooner than a rate does.
+    if (search.is_open or (same_slots and not same_rate)) and slots > search.highest_answered - 1:
+        return slots
+    return slots if slots_explain(search, slots) and slots + 1 >= 0.85 * accepted_in_flight else None
 
 
-def _change(before: float, after: float) -> float:
-    return abs(after - before) / before if before else 1.0
+def _near(value: float, other: float, share: float) -> bool:
+    return abs(value - other) <= share * other
 
 
 def blame_rate_instead(search: Search, now: float) -> Search:

@@ -14,7 +14,8 @@ _NEEDS_MENDING = frozenset({Outcome.BAD_KEY, Outcome.NO_BALANCE, Outcome.UNKNOWN
 PAUSING = _REFUSALS | _NEEDS_MENDING
 
 _MENDING_PAUSE = 1.0  # time for the model to be suspended before its waiting callers fail too
-_LONGEST_HICCUP = 0.05
+_LONGEST_HICCUP = 0.05  # the pause after a lone refusal
+_LONGEST_PAUSE = 600.0  # whatever Retry-After says, since the key may have changed by then
 _BACKOFF_GROWTH, _LONGEST_BACKOFF = 2.5, 20.0
 _LONG_OUTAGE = 1.5  # longer than a per-second limit can explain
 
@@ -49,7 +50,8 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
         recent_calls=state.recent_calls.plus(started, -1),
         calls_in_minute=state.calls_in_minute.plus(started, -1),
     )
-    state = paused(state, now + (report.retry_after or min(_LONGEST_HICCUP, 1 / state.search.rate)))
+    pause = report.retry_after or min(_LONGEST_HICCUP, 1 / state.search.rate)
+    state = paused(state, now + min(pause, _LONGEST_PAUSE))
     if state.outage:
         return _refused_in_outage(state, now, state.outage, report.grant)
     search = state.search

@@ -115,4 +115,7 @@ class RedisStore:
 
 
 def _decoded(stored: bytes) -> State | None:
-    return msgspec.msgpack.decode(stored, type=State) if stored else None
+    try:
+        return msgspec.msgpack.decode(stored, type=State)
+    except msgspec.DecodeError:  # empty or spoilt: either way the state is lost
+        return None
