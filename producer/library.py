@@ -59,7 +59,8 @@ def import_cases(
             )
         if changed and not dry_run:
             library.add_cases(set_name, changed, shared=share)
-    _report_overrides(before, changed)
+    if changed:  # the whole set then outranks the others, its older cases too
+        _report_overrides(before, [*cases, *(stored[smiles] for smiles in sorted(others))])
     if offset := shared_offset(prop, before, changed):
         say(
             f"Warning: these values lie {abs(offset):.{prop.decimals}f} "

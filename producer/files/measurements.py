@@ -23,18 +23,18 @@ from producer.files.resolution import resolved_blocks
 from producer.files.table import Record, Table
 from producer.files.value_column import column_unit, value_column
 from producer.files.writers import restored
-from shared.cases.case import DEFAULT_SET, Case
+from shared.cases.case import Case
 from shared.chemistry.identity import family_of
 from shared.chemistry.standardize import Rejection, Structure
 from shared.errors import InputError
 from shared.settings.properties import Property
 
 _SOURCE_WORDS = frozenset({"source", "reference", "references", "ref", "citation", "doi"})
-_EXPORT_COLUMNS = ("spread", "replicates", "source", "set", "shared")
+_EXPORT_COLUMNS = ("spread", "replicates")
 
 
 class Measurements(msgspec.Struct, frozen=True):
-    cases: list[Case]  # one a structure; private, unless an exported file says otherwise
+    cases: list[Case]  # one a structure; private, whatever the file says
     skipped: list[tuple[int, str]]  # the row, as the user's editor numbers it, and the reason
     notes: list[str]
 
@@ -97,7 +97,8 @@ class _CaseReader:
             ),
             None,
         )
-        is_export = set(_EXPORT_COLUMNS) <= set(keys)
+        # Only in a file that `cases export` wrote is it known what `spread` and `replicates` mean.
+        is_export = {*_EXPORT_COLUMNS, "source", "set", "shared"} <= set(keys)
         self._exported = {header: keys.index(header) for header in _EXPORT_COLUMNS} if is_export else {}
         self._mark = decimal_mark([record.cell(self._value) for record in table.records()])
         if self._unit is None and self._units is None:
@@ -147,13 +148,7 @@ class _CaseReader:
             raise UnusableValueError("spread and replicates must be numbers") from error
         if not (0 <= spread < math.inf and 1 <= count < 10**6):
             raise UnusableValueError("impossible spread or count of replicates")
-        return msgspec.structs.replace(
-            case,
-            spread=spread,
-            replicates=count,
-            set_name=restored(cells["set"]) or DEFAULT_SET,
-            shared=cells["shared"].lower() == "true",
-        )
+        return msgspec.structs.replace(case, spread=spread, replicates=count)
 
 
 def _first(keys: list[str], *wanted: str) -> int | None:
@@ -176,7 +171,6 @@ def _merged(group: Sequence[Case]) -> Case:
         replicates=count,
         source="; ".join(dict.fromkeys(case.source for case in group)),
         name=next((case.name for case in group if case.name), ""),
-        shared=all(case.shared for case in group),
     )
 
 

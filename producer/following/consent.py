@@ -17,7 +17,7 @@ def agree_on_budget(quote: Quote) -> int | None:
     unpriced = [each.model.name for each in quote.models if not each.model.priced]
     if not unpriced and quote.most_usd <= UNASKED_USD:
         return to_nano(UNASKED_USD)
-    if not any(each.calls for each in quote.models):
+    if not quote.may_call:
         return None
     concern = (
         f"There is no price for {', '.join(unpriced)}"

@@ -28,6 +28,9 @@ def conclude(workspace: Workspace, campaign: Campaign, spec: Spec, options: RunO
         )
         say(describe_rows(campaign, summary, options.output))
         answered = any(summary.statuses[status] for status in ("ok", "partial", "filtered"))
+    if finished and spec.kind.is_study and spec.panel:
+        results = (item.consensus for item in facts.items() if item.consensus)
+        answered = any(each.opinions or each.arguments or each.reflections for each in results)
     if finished and spec.kind is Kind.LEARN:
         say(_describe_lessons(facts))
     elif finished and spec.kind.is_study:

@@ -39,10 +39,11 @@ class Quote:
             spec.panel, self._habits, [first, self._workload.later], [first, self._workload.later_at_most]
         )
         self.most_usd = sum(each.most_usd for each in self.models)
+        self.may_call = any(each.most_calls for each in self.models)
 
     def show(self, *, stderr: bool) -> None:
         tell = partial(say, stderr=stderr)
-        if any(each.calls for each in self.models):
+        if self.may_call:
             console(stderr=stderr).print(self._table())
             tell(self._total())
             tell(self._what_is_sent())
@@ -82,7 +83,7 @@ class Quote:
         return f"{counted(sum(each.calls for each in quotes), 'call')}, about {cost}, {duration(seconds)}"
 
     def _what_is_sent(self) -> str:
-        hosts = ", ".join(dict.fromkeys(each.model.host for each in self.models if each.calls))
+        hosts = ", ".join(dict.fromkeys(each.model.host for each in self.models if each.most_calls))
         parts = ["the structures", "similar shared cases with their values and reflections"]
         if not self._spec.paper_protocol:
             parts.append("the local estimates")

@@ -31,9 +31,8 @@ class MoleculeResults:
         self._selection = SelectionColumns(facts) if spec.screen else None
         # An evaluation's estimates are those that it scored, calibrated on the other folds.
         scores = read_scores(facts.database, facts.campaign).get(spec.packs[0])
-        self._scored = (
-            {point.smiles: point for point in scores.points} if isinstance(scores, RegressionScores) else {}
-        )
+        points = scores.points if isinstance(scores, RegressionScores) and not spec.paper_protocol else ()
+        self._scored = {point.smiles: point for point in points}
         self.columns = [
             *("status", "note", "standard_smiles"),
             *(f"{name}_{part}" for part in ("estimate", "low", "high", "basis")),

@@ -51,7 +51,7 @@ def draft_spec(kind: Kind, options: CampaignOptions, config: Config, source: str
         reviewers=_reviewers(kind, strategy, options.reviewers, models),
         seed=options.seed,
         rounds=options.rounds,
-        inputs=tuple(filter(None, [absolute(source)])),
+        inputs=(absolute(source) or source,) if source else (),
         output=absolute(options.output),
         versions=result_versions(),
     )

@@ -41,6 +41,10 @@ def store_study(
 ) -> Spec:
     """`brought` are a file's cases. Without them, `learn` takes up to `count` of the library's."""
     digest, library = take_snapshot(database, campaign_id, draft.prop)
+    if any(case.set_name == draft.new_set and not case.shared for case in library.cases):
+        raise InputError(
+            f"`learn` would share the set {draft.new_set!r}, which is private. Give the file another name."
+        )
     if brought is not None:
         cases = _keep_private_ones_private(draft, library, brought)
     elif draft.kind is Kind.LEARN:

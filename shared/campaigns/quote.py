@@ -20,6 +20,7 @@ class ModelQuote(NamedTuple):
     tokens_in: int
     tokens_out: int
     usd: float
+    most_calls: int  # with every later round that the plan allows
     most_usd: float  # if every call ran to its output cap
     call_seconds: float  # summed over the calls
     quota_tokens: int
@@ -50,6 +51,7 @@ def quote_model(model: ModelSettings, load: Load, most: Load, habits: Habits) ->
         sent,
         received,
         usd=model.cost(sent, received, round(sent * cached_share)),
+        most_calls=most.calls,
         most_usd=model.cost(round(most.characters * tokens_per_character), most.output_cap),
         call_seconds=call_seconds,
         quota_tokens=model.quota_tokens(sent, received, load.output_cap),

@@ -66,4 +66,4 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         return ""
     words = " ".join(value[:_LONGEST_TEXT].split())
-    return words if words.isprintable() else "".join(filter(str.isprintable, words))
+    return words if words.isprintable() else " ".join("".join(filter(str.isprintable, words)).split())

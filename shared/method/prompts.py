@@ -100,7 +100,9 @@ class Prompter(msgspec.Struct, frozen=True):
                 shared["heuristics"] = self.prop.heuristics
             for side, index in () if self.paper_protocol else sides:
                 fields[f"{side}_similar"] = self._cite(subject.evidence.cases[index], shared, labels)
-                fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
+                # The estimate of a case all but repeats its value, which may be private.
+                if subject.measured[index] is None:
+                    fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
         return fields
 
     def _cite(self, cases: Sequence[SimilarCase], shared: Fields, labels: dict[str, str]) -> Fields:
@@ -160,5 +162,7 @@ class ReuseRule(msgspec.Struct, frozen=True):
         return [self.keys_in(write(step, [target]), 1)[0] for target in targets]
 
     def keys_in(self, prompt: Prompt, targets: int) -> list[str]:
-        common = (self.answer_fingerprint, self.prompter.seat.run, self.pack_size, PROMPT_VERSION, prompt)
+        # A target's own key says nothing of its pack-mates, so it must not pass for a whole prompt's.
+        packing = (self.pack_size, self.whole_prompts and self.pack_size > 1)
+        common = (self.answer_fingerprint, self.prompter.seat.run, packing, PROMPT_VERSION, prompt)
         return [digest(common, position) for position in range(targets)]

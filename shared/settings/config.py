@@ -89,4 +89,11 @@ def _parse_property(name: str, table: dict[str, Any]) -> Property:
         raise SettingsError(f"[properties.{name}]: {error}") from None
     if not float("-inf") < prop.plausible[0] < prop.plausible[1] < float("inf"):
         raise SettingsError(f"[properties.{name}]: `plausible` is [lowest, highest], both finite.")
+    if not (0 < prop.close < float("inf") and 0 <= prop.decimals <= 10):
+        raise SettingsError(f"[properties.{name}]: `close` is above 0, and `decimals` is from 0 to 10.")
+    if built_in and prop.unit != built_in.unit:
+        raise SettingsError(
+            f"[properties.{name}]: its cases are stored in their own unit, so `unit` cannot change. "
+            "Define a property of another name."
+        )
     return prop

@@ -101,7 +101,7 @@ def test_replicates_become_a_mean_with_its_spread(read):
 
 @pytest.mark.parametrize("ending", ["csv", "tsv.gz", "xlsx", "sdf"])
 @pytest.mark.parametrize("prop", PROPERTIES)
-def test_an_export_reads_back_whole(tmp_path, prop, ending):
+def test_an_export_reads_back_but_never_shares_itself(tmp_path, prop, ending):
     columns = ["smiles", "name", prop, "spread", "replicates", "source", "set", "shared"]
     rows = [
         ("NCCO", "-MEA", -1.315, 0.02, 3, "Hansch, 1995", "lab", True),
@@ -110,18 +110,9 @@ def test_an_export_reads_back_whole(tmp_path, prop, ending):
     path = str(tmp_path / f"cases.{ending}")
     write_rows(path, [], columns, rows)
     assert [
-        (
-            case.smiles,
-            case.name,
-            case.value,
-            case.spread,
-            case.replicates,
-            case.source,
-            case.set_name,
-            case.shared,
-        )
+        (case.smiles, case.name, case.value, case.spread, case.replicates, case.source, case.shared)
         for case in read_measurements(path, PROPERTIES[prop]).cases
-    ] == rows
+    ] == [(*row[:6], False) for row in rows]
 
 
 @given(st.floats(-8, 15), st.sampled_from(".,"), st.integers(1, 6))

@@ -56,6 +56,10 @@ def study_requests(
             (Question.ORDER, pairs, pair_seats),
         )
     ]
+    if spec.kind is Kind.EVALUATE_RANKING and not spec.paper_protocol:
+        # A vote cannot show that a model remembers a measurement. Its prior for the value does.
+        paired = sorted({number for pair in pairs for number in pair})
+        predicting.append(Request(Question.VALUE, list(zip(paired)), first_run, spec.packs[0]))
     return reflecting, predicting
 
 

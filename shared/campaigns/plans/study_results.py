@@ -46,7 +46,7 @@ def score_study(spec: Spec, facts: Facts, pairs: Pairs) -> dict[int, RegressionS
             },
             crippen and [(crippen[a], crippen[b]) for a, b in pairs],
             lambda fold: facts.view(fold).pair_trials,
-            study.trials(size),
+            study.trials(spec.packs[0]),
             crippen,
             spec.seed,
         )
@@ -58,7 +58,7 @@ def lessons_of(spec: Spec, facts: Facts, pairs: Pairs) -> Lessons:
     study, size = _Study(spec, facts), spec.packs[0]
     return Lessons(
         new_set=spec.new_set,
-        cases=[case for case in study.cases if case.set_name == spec.new_set],
+        cases=[case for case in study.cases if case.set_name == spec.new_set and case.shared],
         reflections=reflections_of(facts),
         trials=[
             msgspec.structs.replace(trial, opinions=(opinion,))
