@@ -1,0 +1,1 @@
+"""The services on one machine: starting, checking and stopping them."""

@@ -1,0 +1,1 @@
+"""Flower, and the metrics that it cannot know."""
