@@ -76,7 +76,7 @@ def _typical_target(spec: Spec, step: Step, place: int, smiles_length: int, with
     subject = Subject(
         smiles=("C" * smiles_length,) * molecules,
         local=(Estimate(1.23, 0.3, 0.74, 1.72),) * molecules,
-        measured=(1.23 if step in (Step.REFLECT, Step.PAIR_REFLECT) else None,) * molecules,
+        measured=(1.23,) * molecules,
         descriptors=((123.4, 46.2),) * molecules,
         evidence=Evidence(cases),
         arguments=(argument,) * len(spec.seats()),

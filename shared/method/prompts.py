@@ -100,9 +100,7 @@ class Prompter(msgspec.Struct, frozen=True):
                 shared["heuristics"] = self.prop.heuristics
             for side, index in () if self.paper_protocol else sides:
                 fields[f"{side}_similar"] = self._cite(subject.evidence.cases[index], shared, labels)
-                # The estimate of a case all but repeats its value, which may be private.
-                if subject.measured[index] is None:
-                    fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
+                fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
         return fields
 
     def _cite(self, cases: Sequence[SimilarCase], shared: Fields, labels: dict[str, str]) -> Fields:

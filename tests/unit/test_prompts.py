@@ -61,7 +61,7 @@ def test_a_swapped_seat_reads_the_prompt_of_the_reversed_pair(step):
         return Subject(
             smiles=("NCCCO", "CCCCN")[::way],
             local=(LOCAL, Estimate(1.0, 0.1, 0.8, 1.2))[::way],
-            measured=((-1.12, 0.97) if step is Step.PAIR_REFLECT else (None, 0.97))[::way],
+            measured=(-1.12, 0.97)[::way],
             descriptors=((75.1, 46.3), (73.1, 26.0))[::way],
             evidence=Evidence(cases[::way], (SimilarPair(("NCCO", "CCCN")[::way], -1.79 * way, 0.7),)),
         )
