@@ -4,7 +4,14 @@ import sys
 
 import click
 
-from producer.cli import campaign_commands, case_commands, manage_commands, service_commands, setup_commands
+from producer.cli import (
+    campaign_commands,
+    case_commands,
+    manage_commands,
+    report_commands,
+    service_commands,
+    setup_commands,
+)
 from shared.errors import SocratesError
 
 EXIT_BAD_INPUT = 2
@@ -20,7 +27,14 @@ def socrates() -> None:
     """
 
 
-for module in (campaign_commands, case_commands, manage_commands, service_commands, setup_commands):
+for module in (
+    campaign_commands,
+    case_commands,
+    manage_commands,
+    report_commands,
+    service_commands,
+    setup_commands,
+):
     for command in module.COMMANDS:
         socrates.add_command(command)
 
