@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 _CLIMB_PER_CALL = 2.5  # calls a second; this doubles the rate every 0.3 s
 _MOST_OVER_USED = 4.0  # the rate climbs no further than this many times what is used
+_LOWEST_RATE = 1 / 60
 _HOLD = 0.93  # of the rate found
 _FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next probe
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
-_SAFE_PROGRESS = 0.7
-_ACQUITTING_CALLS = 8
+_SAFE_PROGRESS = 0.7  # up to here the rate is clearly under the one found
+_ACQUITTING_CALLS = 8  # accepted beyond the slots found
 _FEWEST_CALLS = 20  # accepted in the last minute; with fewer, scattered refusals say nothing
-_LIMIT_GONE_PROGRESS = 3.0
+_LIMIT_GONE_PROGRESS = 3.0  # five times the limit found, or more
 
 # Two cumulative sums: each refusal adds 1, and each call takes away the share that is tolerated.
 _WALL, _WALL_TOLERANCE = 2.7, 0.3  # four refusals in a row
@@ -40,13 +41,13 @@ class Search(msgspec.Struct, frozen=True, array_like=True):
     progress: float = 0.0  # calls held back since the cut, over patience; probing starts near 1
     cut_at: float = 0.0
     climbed_at: float = 0.0
-    wall: float = 0.0
-    unease: float = 0.0
+    wall: float = 0.0  # rises when most calls are refused
+    unease: float = 0.0  # rises when more are refused than noise explains
     refused_at: Load = Load()  # the lightest among the refusals now counted
     highest_answered: float = 0.0  # calls in flight at the start of recent answered calls, bar outliers
     beyond_slots: int = 0  # calls started well past found_slots, less three times those refused
     last_cut: Load = Load()  # the slots and the rate that the last cut had to choose between
-    safe_calls: float = 0.0
+    safe_calls: float = 0.0  # fading counts, taken under the rate found
     safe_refusals: float = 0.0
 
     @property
@@ -91,9 +92,8 @@ def after_start(search: Search, at: float, load: Load, *, paced: bool) -> Search
         search = replace(search, rate=search.rate + _CLIMB_PER_CALL, climbed_at=at)
     if search.is_beyond_slots(load):
         # With slow calls, finding the slots innocent by probing alone would take minutes.
-        if search.beyond_slots >= _ACQUITTING_CALLS and load.in_flight > max(
-            search.last_cut.in_flight + 1, load.last_second
-        ):
+        piling_up = load.in_flight > max(search.last_cut.in_flight + 1, load.last_second)
+        if piling_up and search.beyond_slots >= _ACQUITTING_CALLS:
             return blame_rate_instead(search, at)
         search = replace(search, beyond_slots=search.beyond_slots + 1)
     held_back = paced if search.slots is None else load.in_flight + 1 >= search.slots
@@ -128,10 +128,8 @@ def after_answer(search: Search, started: float, in_flight: int) -> Search:
 def after_refusal(
     search: Search, started: float, load: Load, last_minute: float, *, told_to_wait: bool
 ) -> Search:
-    if (
-        last_minute < _FEWEST_CALLS or search.is_holding
-    ):  # under what was accepted: scattered refusals here are noise
-        weight = 0.0
+    if last_minute < _FEWEST_CALLS or search.is_holding:
+        weight = 0.0  # too little to go by, or noise
     elif told_to_wait:  # each of these costs a long pause
         weight = _UNEASE if load.last_second >= 2 else 1.0
     elif search.is_open and started < search.climbed_at + 0.5:  # scattered refusals must not end a climb
@@ -203,6 +201,7 @@ def with_slots(search: Search, now: float, slots: int, patience: float) -> Searc
 
 
 def with_rate(search: Search, now: float, rate: float, patience: float) -> Search:
+    rate = max(rate, _LOWEST_RATE)
     return _restarted(replace(search, slots=None, found_slots=None, found_rate=rate, patience=patience), now)
 
 

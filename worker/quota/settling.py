@@ -22,21 +22,17 @@ _LONG_OUTAGE = 1.5  # longer than a per-second limit can explain
 
 def settle(state: State, now: float, report: Report, in_flight: int) -> State:
     grant = report.grant
-    state = replace(
-        state, tokens_in_minute=state.tokens_in_minute.plus(grant.start, report.tokens - grant.claim.held)
-    )
+    tokens = state.tokens_in_minute.plus(grant.start, report.tokens - grant.claim.held)
+    state = replace(state, tokens_in_minute=tokens)
     if report.outcome is None:
         return state
     if report.outcome in _REFUSALS:
         return _refused(state, now, report, in_flight)
     if report.outcome in _NEEDS_MENDING:
         return paused(state, now + _MENDING_PAUSE)
-    latency = (
-        report.seconds if state.latency is None else state.latency + 0.05 * (report.seconds - state.latency)
-    )
-    return replace(
-        state, latency=latency, search=searching.after_answer(state.search, grant.start, grant.load.in_flight)
-    )
+    usual = report.seconds if state.latency is None else state.latency
+    search = searching.after_answer(state.search, grant.start, grant.load.in_flight)
+    return replace(state, latency=usual + 0.05 * (report.seconds - usual), search=search)
 
 
 def paused(state: State, until: float) -> State:
@@ -78,7 +74,7 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
         accepted_since=state.calls_in_minute.first_use(now),
         last_refusal=now,
         backoff=min(1.0, 10 / state.search.rate),
-        test_seconds=0.02 + 2 * (now - started),
+        test_seconds=min(_LONGEST_BACKOFF, 0.02 + 2 * (now - started)),
     )
     return _backed_off(state, now, outage)
 
@@ -124,7 +120,7 @@ def recovered(state: State, now: float, outage: Outage, in_flight: int) -> State
     if not was_long or 2 * in_flight >= (state.search.slots or math.inf):
         return state
     # The calls accepted before the outage filled a window, which has only now begun to empty.
-    window = min(60.0, outage.test_started - outage.accepted_since)
+    window = min(60.0, max(_LONG_OUTAGE, outage.test_started - outage.accepted_since))
     by_minute = window > 45
     patience = max(200.0, 2 * outage.accepted) if by_minute else max(25.0, outage.accepted / 2)
     search = searching.with_rate(state.search, now, outage.accepted / window, patience)
