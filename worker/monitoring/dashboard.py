@@ -46,7 +46,7 @@ def serve(environment: Environment, database: Database, listener: socket.socket,
     # Flower reads some of its options from this global, whatever it is given.
     for name, value in _OPTIONS.items():
         setattr(options, name, value)
-    options.basic_auth = [login] if login else None
+    options.basic_auth = [login] if login else []
     logging.getLogger("tornado.access").setLevel(logging.ERROR)
     logging.getLogger("flower.inspector").setLevel(logging.ERROR)  # it warns while there is no worker
     asyncio.set_event_loop(asyncio.new_event_loop())
