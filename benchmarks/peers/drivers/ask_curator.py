@@ -31,6 +31,7 @@ ask = Ask(
         "max_requests_per_minute": job.rpm or 10**7,
         "max_tokens_per_minute": assignment.NO_TOKEN_LIMIT,
         "max_concurrent_requests": job.concurrency,
+        "max_retries": assignment.ATTEMPTS,
         "require_all_responses": False,
     },
 )

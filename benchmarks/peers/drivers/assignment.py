@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 MODEL = "peer"
 NO_TOKEN_LIMIT = 10**10
+ATTEMPTS = 100  # so that refusals cost a peer time, and no prompt
 
 
 def read() -> SimpleNamespace:
