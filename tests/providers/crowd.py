@@ -1,6 +1,6 @@
 """Three processes of plain threads on one quota, judged by the simulator's own counts.
 
-`python -m tests.providers.crowd [SECONDS] [SCENARIO...]` prints the table in docs/providers.md.
+`python -m tests.providers.crowd [SECONDS] [SCENARIO...]` prints the share used and refused in each scenario.
 """
 
 import json

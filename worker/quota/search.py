@@ -88,7 +88,8 @@ def after_start(search: Search, at: float, load: Load, *, paced: bool) -> Search
         fading = 0.997
         calls, refusals = search.safe_calls * fading + 1, search.safe_refusals * fading
         search = replace(search, safe_calls=calls, safe_refusals=refusals)
-    if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * (load.last_second + 10):
+    leeway = 10 if search.is_open else 0.5
+    if paced and search.found_rate is None and search.rate < _MOST_OVER_USED * (load.last_second + leeway):
         search = replace(search, rate=search.rate + _CLIMB_PER_CALL, climbed_at=at)
     if search.is_beyond_slots(load):
         # With slow calls, finding the slots innocent by probing alone would take minutes.
@@ -162,7 +163,10 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
         patience = max(min(_MOST_PATIENCE, 4 * patience), rate * (15 if told_to_wait else 4))
     slots = _slots_to_blame(search, rate, accepted_in_flight)
     search = replace(search, last_cut=Load(search.refused_at.in_flight, rate))
-    return with_slots(search, now, slots, patience) if slots else with_rate(search, now, rate, patience)
+    if not slots:
+        return with_rate(search, now, rate, patience)
+    # Still paced, so that the next probe is refused before many more calls follow it.
+    return with_slots(replace(search, rate=min(search.rate, _MOST_OVER_USED * rate)), now, slots, patience)
 
 
 def _slots_to_blame(search: Search, rate: float, accepted_in_flight: int) -> int | None:
