@@ -102,8 +102,8 @@ def _earliest_start(state: State, now: float, limits: Limits, claim: Claim, hori
 
 
 def _load(state: State, start: float, ahead: float, in_flight: int) -> Load:
-    ending = min(1.0, ahead / state.latency) if state.latency else 0.0  # before this one starts
-    return Load(round(in_flight * (1 - ending)), state.recent_calls.within(start - 1, start))
+    ending = int(in_flight * min(1.0, ahead / state.latency)) if state.latency else 0  # before this starts
+    return Load(in_flight - ending, state.recent_calls.within(start - 1, start))
 
 
 def _started(state: State, now: float, limits: Limits, grant: Grant) -> State:

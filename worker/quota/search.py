@@ -17,7 +17,8 @@ _FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next pr
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
 _SAFE_PROGRESS = 0.7  # up to here the rate is clearly under the one found
 _ACQUITTING_CALLS = 8  # accepted beyond the slots found
-_FEWEST_CALLS = 20  # accepted in the last minute; with fewer, scattered refusals say nothing
+_FEWEST_CALLS = 40  # accepted in the last minute; with fewer, scattered refusals say nothing
+_FAR_PROGRESS = 2.0  # about twice the limit found
 _LIMIT_GONE_PROGRESS = 3.0  # five times the limit found, or more
 
 # Two cumulative sums: each refusal adds 1, and each call takes away the share that is tolerated.
@@ -158,8 +159,9 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
         search = replace(search, safe_refusals=search.safe_refusals / 4)  # those were likely no noise
     else:
         rate = min(max(rate, 0.85 * (search.found_rate or 0)), search.rate)
+        search = replace(search, wall=0.0)  # or the same refusals would cause a second cut
     patience = max(search.patience, _FIRST_PATIENCE, rate)
-    if search.progress > _SAFE_PROGRESS:  # a probe has failed, so the limit is more likely real
+    if _SAFE_PROGRESS < search.progress < _FAR_PROGRESS:  # refused near the limit found, so it is likely real
         patience = max(min(_MOST_PATIENCE, 4 * patience), rate * (15 if told_to_wait else 4))
     slots = _slots_to_blame(search, rate, accepted_in_flight)
     search = replace(search, last_cut=Load(search.refused_at.in_flight, rate))
