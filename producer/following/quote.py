@@ -10,13 +10,13 @@ from producer.console import console, counted, dollars, duration, say
 from producer.options import LEARN_CASES
 from producer.workspace import Workspace
 from shared.campaigns.forecast import Forecast, forecast_loads
-from shared.campaigns.plans.study import forecast_predictions, study_requests
 from shared.campaigns.quote import ModelQuote, duration_of, quote_loads
 from shared.campaigns.record import NANO, Campaign
 from shared.campaigns.spec import Kind, Spec
 from shared.campaigns.windows import DEFAULT_SLOTS
 from shared.campaigns.workload import Habits, Load
 from shared.method.evaluation_sampling import PAIRS_PER_ROUND
+from shared.method.questions import Question, Step
 from shared.store.campaigns import list_campaigns
 from shared.store.workers import live_workers
 
@@ -124,9 +124,10 @@ class Quote:
 
     def _learning_loads(self) -> dict[str, Load]:
         spec = Spec(kind=Kind.LEARN, prop=self._spec.prop, snapshot="", models=self._spec.panel)
-        reflecting, predicting = study_requests(spec, [(0,)] * LEARN_CASES, [(0, 1)] * PAIRS_PER_ROUND, set())
+        seats, pairs = spec.seats(), min(PAIRS_PER_ROUND, LEARN_CASES)
         forecasts = [
-            Forecast(each.question.steps, len(each.items), each.seats, each.pack_size) for each in reflecting
+            Forecast((Step.PRIOR, Step.REFLECT, Step.POSTERIOR), LEARN_CASES, seats, 1),
+            Forecast((Step.PAIR_REFLECT,), pairs, seats, 1),
+            Forecast(Question.ORDER.steps, pairs, spec.seats(both_orders=True), 1),
         ]
-        forecasts += forecast_predictions(reflecting, predicting)
         return forecast_loads(spec, forecasts, _TYPICAL_SMILES_LENGTH, with_reflections=True)

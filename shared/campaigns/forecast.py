@@ -1,9 +1,12 @@
-"""Sizes the prompts of stages that cannot be written yet, from a typical item."""
+"""Sizes the prompts of stages that cannot be written yet, from typical items."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from shared.campaigns.packing import TYPICAL_PRIOR
 from shared.campaigns.spec import Spec
@@ -18,6 +21,7 @@ from shared.method.questions import Argument, Seat, Step, Subject
 _MOLECULE_STEPS = (Step.PRIOR, Step.POSTERIOR, Step.REFLECT)
 # Pack-mates cite some of the same cases, which are then stated once.
 _NEW_CASES_PER_TARGET = 4
+TYPICAL_REFLECTION = Reflection((), "", 1.23, 0.0, "x" * 130, "x" * 130, ())
 
 
 class Forecast(NamedTuple):
@@ -25,6 +29,8 @@ class Forecast(NamedTuple):
     items: int
     seats: Sequence[Seat]
     pack_size: int
+    packs: int = 0  # a seat's, where folds make them more than the items need
+    evidence: Sequence[Evidence] = ()  # of some of the items, where they are known already
 
 
 class Outlook(NamedTuple):
@@ -38,16 +44,21 @@ def forecast_loads(
     spec: Spec, forecasts: Sequence[Forecast], smiles_length: int, with_reflections: bool
 ) -> dict[str, Load]:
     loads: dict[str, Load] = {}
-    for steps, items, seats, pack_size in forecasts:
+    for steps, items, seats, pack_size, packs, evidence in forecasts:
         if not items:
             continue
-        packs = math.ceil(items / pack_size)
+        packs = packs or math.ceil(items / pack_size)
         size = math.ceil(items / packs)
+        prompter = Prompter(spec.prop, Seat("", 1), spec.paper_protocol)
         for step in steps:
             targets = [
                 _typical_target(spec, step, place, smiles_length, with_reflections) for place in range(size)
             ]
-            characters = Prompter(spec.prop, Seat("", 1), spec.paper_protocol).write(step, targets).characters
+            samples = [
+                list(map(_with_evidence, targets, evidence[start : start + size]))
+                for start in range(0, len(evidence) - size + 1, size)
+            ]
+            characters = round(fmean(prompter.write(step, each).characters for each in samples or [targets]))
             for model, count in Counter(seat.model for seat in seats).items():
                 calls = packs * count
                 load = Load(
@@ -57,9 +68,13 @@ def forecast_loads(
     return loads
 
 
+def _with_evidence(target: Target, evidence: Evidence) -> Target:
+    return Target(replace(target.subject, evidence=evidence), target.prior)
+
+
 def _typical_target(spec: Spec, step: Step, place: int, smiles_length: int, with_reflections: bool) -> Target:
     molecules, cited = (1, CASES_PER_MOLECULE) if step in _MOLECULE_STEPS else (2, CASES_PER_SIDE)
-    reflections = (Reflection((), "", 1.23, 0.0, "x" * 130, "x" * 130, ()),) if with_reflections else ()
+    reflections = (TYPICAL_REFLECTION,) if with_reflections else ()
     cases = tuple(
         tuple(
             SimilarCase(

@@ -34,13 +34,16 @@ class Duration(NamedTuple):
 
 def quote_model(model: ModelSettings, load: Load, most: Load, habits: Habits) -> ModelQuote:
     from_history = habits.calls >= _CALLS_TO_LEARN_FROM
+    thinks = model.thinking or model.preset.always_thinks
     if from_history:
         tokens_per_character = habits.tokens_in / habits.characters
-        tokens_out = load.answers * habits.tokens_out / habits.answers
+        # Thought is counted by the call, so that habits seen at one pack size serve for another.
+        thought = thinks * max(habits.tokens_out - habits.answers * _TOKENS_PER_ANSWER, 0)
+        per_answer = (habits.tokens_out - thought) / habits.answers
+        tokens_out = load.answers * per_answer + load.calls * thought / habits.calls
         cached_share = habits.tokens_cached / max(habits.tokens_in, 1)
         call_seconds = load.calls * habits.seconds / habits.calls
     else:
-        thinks = model.thinking or model.preset.always_thinks
         tokens_per_character, cached_share = 1 / _CHARACTERS_PER_TOKEN, 0.0
         tokens_out = load.answers * _TOKENS_PER_ANSWER + thinks * load.calls * _THINKING_TOKENS_PER_CALL
         call_seconds = load.calls * _SECONDS_PER_CALL + tokens_out * _SECONDS_PER_OUTPUT_TOKEN

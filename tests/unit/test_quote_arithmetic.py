@@ -24,6 +24,13 @@ def test_a_quote_follows_the_models_habits_and_its_worst_case_the_output_cap():
     assert (quote.usd, quote.most_usd) == pytest.approx((0.1 + 0.05, 0.2 + 0.8))
 
 
+def test_thought_seen_with_single_items_is_not_multiplied_by_the_pack():
+    thinker = model(thinking=True)
+    habits = {thinker.answer_fingerprint: Habits(10, 10, 4000, 1000, tokens_out=10 * (1000 + 80))}
+    [quote] = quote_loads([thinker], habits, [{"m": Load(2, 16, 4000, 40_000)}])
+    assert quote.tokens_out == 2 * 1000 + 16 * 80
+
+
 @pytest.mark.parametrize(
     ("limits", "seconds", "binding"),
     [

@@ -1,10 +1,11 @@
 """The plan of `learn` and `evaluate`: reflect on cases, then predict each with its own fold hidden."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from shared.campaigns.forecast import Forecast, Outlook
+from shared.campaigns.forecast import Outlook
 from shared.campaigns.plans.compare import ask_reviewers
 from shared.campaigns.plans.stages import Ask, Facts, Finish, Request, Stage
+from shared.campaigns.plans.study_forecast import StudyForecaster
 from shared.campaigns.plans.study_results import lessons_of, reflections_of, score_study
 from shared.campaigns.record import Progress
 from shared.campaigns.spec import Kind, Spec
@@ -22,10 +23,13 @@ def plan_study(spec: Spec, facts: Facts, paid_stages: int, progress: Progress) -
         return ask_reviewers(spec, facts)
     molecules = [] if spec.kind is Kind.EVALUATE_RANKING else list(zip(range(len(facts.molecules.smiles))))
     reflecting, predicting = study_requests(spec, molecules, pairs, facts.molecules.private)
-    reviews = [Forecast(Question.REVIEW.steps, len(pairs), spec.review_seats(), size) for size in spec.packs]
+    forecaster = StudyForecaster(spec, facts, reflecting)
+    reviews = [
+        forecaster.forecast(Question.REVIEW.steps, pairs, spec.review_seats(), size) for size in spec.packs
+    ]
     if paid_stages == 1:
         return Ask("predicting out of fold", predicting, Outlook(reviews), reflections_of(facts))
-    later = [*forecast_predictions(reflecting, predicting), *reviews]
+    later = [*forecaster.predictions(predicting), *reviews]
     return Ask("reflecting", reflecting, Outlook(later, with_reflections=True))
 
 
@@ -61,14 +65,3 @@ def study_requests(
         paired = sorted({number for pair in pairs for number in pair})
         predicting.append(Request(Question.VALUE, list(zip(paired)), first_run, spec.packs[0]))
     return reflecting, predicting
-
-
-def forecast_predictions(reflecting: list[Request], predicting: list[Request]) -> Iterator[Forecast]:
-    """The second stage reuses the priors that were given before reflecting."""
-    for question, items, seats, size, _ in predicting:
-        prior, posterior = question.steps
-        earlier = next(each for each in reflecting if each.question.steps[0] is prior)
-        known = earlier.seats if earlier.pack_size == size else ()
-        yield Forecast((posterior,), len(items), seats, size)
-        yield Forecast((prior,), len(items), [seat for seat in seats if seat not in known], size)
-        yield Forecast((prior,), len(items) - len(earlier.items), known, size)
