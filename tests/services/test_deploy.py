@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 import tomllib
@@ -150,7 +149,7 @@ def test_the_commands_of_compose_and_systemd_make_a_working_cluster(tmp_path, us
 
         for process in started:
             process.terminate()
-        assert {process.wait(timeout=60) for process in started} <= {0, -signal.SIGTERM}
+        assert {process.wait(timeout=60) for process in started} == {0}
         assert not any("-secret" in process.log.read_text() for process in started)
 
 

@@ -3,8 +3,10 @@
 import hmac
 import logging
 import re
+import signal
 import socket
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 
 import msgspec
 import uvicorn
@@ -36,7 +38,10 @@ def serve(database: Database, listener: socket.socket, token: str | None) -> Non
         Starlette(routes=routes), log_config=None, access_log=False, server_header=False, lifespan="off"
     )
     log.info("Retrieval is listening on %s, port %d.", *listener.getsockname()[:2])
-    uvicorn.Server(config).run([listener])
+    # Uvicorn raises the signal again once it has stopped, and the process pool must still be closed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
 
 
 class _Service:
