@@ -12,7 +12,7 @@ from shared.cases.view import CaseView
 from shared.chemistry.names import abbreviations
 from shared.chemistry.standardize import Structure, standardize_smiles
 
-REFERENCE_AMINES = ("MEA", "DEA", "MDEA", "AMP", "PZ", "DEEA", "DMCA")
+REFERENCE_AMINES = ("MEA", "DEA", "MDEA", "AMP", "PZ", "TEOA", "BZA")
 _LABEL_WIDTH = 26  # what a label takes of a telephone's screen
 
 

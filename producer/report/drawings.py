@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rdkit import Chem
+from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
 CANVAS = (480, 280)  # twice the size on screen, so that whole numbers are exact enough
@@ -37,7 +38,10 @@ def draw(smiles: str) -> Drawing:
     options.clearBackground, options.includeMetadata = False, False
     options.fixedBondLength, options.baseFontSize, options.additionalAtomLabelPadding = 38, 0.7, 0.08
     options.updateAtomPalette(_PALETTE)
-    canvas.DrawMolecule(Chem.MolFromSmiles(smiles))
+    molecule = Chem.MolFromSmiles(smiles)
+    rdDepictor.Compute2DCoords(molecule)
+    rdDepictor.StraightenDepiction(molecule)
+    canvas.DrawMolecule(molecule)
     canvas.FinishDrawing()
     svg = canvas.GetDrawingText()
     lines: dict[str, str] = defaultdict(str)

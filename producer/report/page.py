@@ -14,7 +14,7 @@ from producer.report import record
 from producer.report.distribution import cuts_of, distribution_of, reference_amines
 from producer.report.drawings import CANVAS
 from producer.report.evaluation import score_figures, score_parts
-from producer.report.payload import MOST_LISTED, pack_payload
+from producer.report.payload import CHUNK, MOST_LISTED, pack_payload
 from producer.report.rows import Rows
 from producer.report.stories import Storyteller
 from producer.report.summary import REJECTIONS
@@ -64,6 +64,7 @@ def build_page(facts: StoredFacts) -> str:
         "rows": payload.rows,
         "drawings": payload.drawings,
         "stories": payload.stories,
+        "chunk": CHUNK,
     }
     style, script = _assets(_STYLES), _assets(_SCRIPTS)
     disputed = [by_number[number] for number in survey.disputed]

@@ -39,6 +39,10 @@ def quantity(prop: Property, value: float) -> str:
     return f"{value:.{prop.decimals}f} {prop.unit}".rstrip()
 
 
+def _chance(probability: float) -> str:
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 def _molecule(spec: Spec, row: Row) -> Iterator[str]:
     prop, cells = spec.prop, row.added
     if cells[f"{prop.name}_estimate"] is not None:
@@ -62,7 +66,7 @@ def _molecule(spec: Spec, row: Row) -> Iterator[str]:
         yield (
             f"{'Selected' if cells['selected'] else 'Not selected'}, at rank {cells['rank']:,}, "
             f"on {_STAGES[cells['stage']]}. The chance that measuring every molecule would select it "
-            f"is {cells['p_selected']:.0%}."
+            f"is {_chance(cells['p_selected'])}."
         )
     if cells.get("secondary_amine"):
         yield "It is a secondary amine, which can form a nitrosamine."
@@ -83,9 +87,9 @@ def _pair(spec: Spec, row: Row) -> Iterator[str]:
         if cells[f"{prop.name}_basis"] == "measured":
             why = "by the measurements of both"
         elif not cells["models_answered"]:
-            why = f"with a probability of {share:.0%} by the local estimates"
+            why = f"with a probability of {_chance(share)} by the local estimates"
         elif spec.strategy == "calibrated":
-            why = f"with a probability of {share:.0%}"
+            why = f"with a probability of {_chance(share)}"
         else:
             why = f"with {share:.0%} of the vote under the strategy {spec.strategy}"
         yield f"{higher.upper()} has the higher {prop.title}, {why}."

@@ -2,6 +2,7 @@
 
 const fixed = (value) => value.toFixed(property.decimals).replace(/^-(?=[0.]*$)/, "").replace("-", "\u2212");
 const percent = (share) => `${Math.round(100 * share)}%`;
+const chance = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : percent(share));
 
 function structure(smiles) {
   if (!drawings.has(smiles)) return html("div", { class: "structure undrawn" }, smiles || "No structure");
@@ -68,7 +69,7 @@ function pairResult(row) {
   if (!side) return null;
   const share = side === "a" ? row.value("p_a_higher") : 1 - row.value("p_a_higher");
   const ofVote = data.voteShare && row.value("models_answered") > 0;
-  const aside = row.isMeasured ? "" : `${percent(share)} ${ofVote ? "of the vote" : "probable"}`;
+  const aside = row.isMeasured ? "" : ofVote ? `${percent(share)} of the vote` : `${chance(share)} probable`;
   return reading(`${side.toUpperCase()} is higher`, aside);
 }
 
@@ -83,7 +84,7 @@ function badges(row) {
     row.text(`${property.name}_basis`) === "predicted" &&
       badge(answered ? `${answered} model${answered > 1 ? "s" : ""}` : "predicted"),
     data.study && badge(`measured ${fixed(row.measurement)}`, "good"),
-    row.text("p_selected") && badge(`${percent(row.value("p_selected"))} chance`),
+    row.text("p_selected") && badge(`${chance(row.value("p_selected"))} chance`),
     others.map(([name, title]) => badge(`${title} ${row.text(`${name}_estimate`)}`)),
     row.text("in_domain") === "false" && badge("out of domain", "warning"),
     row.text("secondary_amine") === "true" && badge("2° amine"),

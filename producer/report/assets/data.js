@@ -4,16 +4,20 @@ const data = JSON.parse(byId("data").textContent);
 const property = data.property;
 const positions = new Map(data.columns.map((name, position) => [name, position]));
 
-async function unpack(chunk) {
-  const text = atob(chunk);
+async function unpack(packed) {
+  const text = atob(packed);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 class Row {
-  constructor([number, name, cells, safeCells = cells], chunk, place) {
-    Object.assign(this, { number, name, cells, safeCells, chunk, place });
+  constructor([number, name, cells, safeCells = cells], priority) {
+    this.number = number;
+    this.name = name;
+    this.cells = cells;
+    this.safeCells = safeCells;
+    this.priority = priority;
   }
 
   // One of the added columns; the user's own may have any name.
@@ -56,15 +60,11 @@ class Row {
   }
 
   async story() {
-    return this.chunk < data.stories.length ? (await unpack(data.stories[this.chunk]))[this.place] : null;
+    const chunk = data.stories[Math.floor(this.priority / data.chunk)];
+    return chunk && (await unpack(chunk))[this.priority % data.chunk];
   }
 }
 
-const [rowChunks, drawingChunks] = await Promise.all(
-  [data.rows, data.drawings].map((chunks) => Promise.all(chunks.map(unpack))),
-);
-const rows = rowChunks
-  .flatMap((listed, chunk) => listed.map((each, place) => new Row(each, chunk, place)))
-  .sort((a, b) => a.number - b.number);
-const drawings = new Map(drawingChunks.flatMap(Object.entries));
+const rows = (await unpack(data.rows)).map((each, priority) => new Row(each, priority));
+const drawings = new Map(Object.entries(await unpack(data.drawings)));
 const isScreen = positions.get("selected") >= data.userColumns;

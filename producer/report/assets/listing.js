@@ -2,7 +2,7 @@
 
 const FIRST_CARDS = 30;
 const MORE_CARDS = 120;
-const byNumber = new Map(rows.map((row) => [row.number, row]));
+const numbered = (text) => rows.find((row) => row.number === Number(text));
 const chosen = (id, choices) => choices.get(byId(id).value);
 let matching = [];
 let shownCount = FIRST_CARDS;
@@ -12,7 +12,7 @@ function refresh() {
   const [least, most] = ["least", "most"].map((id) => byId(id)?.valueAsNumber ?? NaN);
   const inRange = (row) => (Number.isNaN(least) || row.estimate >= least) && (Number.isNaN(most) || row.estimate <= most);
   const found = rows.filter(chosen("filter", filters)).filter((row) => inRange(row) && (!words.length || row.mentions(words)));
-  matching = found.filter(chosen("view", views)).sort(chosen("sort", orders));
+  matching = chosen("sort", orders)(found.filter(chosen("view", views)));
   shownCount = FIRST_CARDS;
   const elsewhere = found.length - matching.length;
   byId("count").textContent = `${thousands(matching.length)} of ${thousands(rows.length)} rows`;
@@ -39,7 +39,7 @@ function showTicks() {
 // Every ticked row, also those that the filters now hide, in the order of the list.
 function exportTicked() {
   const quoted = (cell) => (/[",;\t\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  const exported = rows.filter((row) => ticked.has(row)).sort(chosen("sort", orders));
+  const exported = chosen("sort", orders)([...ticked]);
   const lines = [data.safeColumns, ...exported.map((row) => row.safeCells)].map((cells) => `${cells.map(quoted).join(",")}\n`);
   const href = URL.createObjectURL(new Blob(lines, { type: "text/csv;charset=utf-8" }));
   html("a", { href, download: `campaign-${data.campaign}-ticked.csv` }).click();
@@ -71,11 +71,11 @@ for (const [id, choices] of Object.entries({ view: views, filter: filters, sort:
 for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener("click", action);
 byId("controls").addEventListener("input", refresh);
 byId("cards").addEventListener("change", ({ target }) => {
-  ticked[target.checked ? "add" : "delete"](byNumber.get(Number(target.dataset.tick)));
+  ticked[target.checked ? "add" : "delete"](numbered(target.dataset.tick));
   showTicks();
 });
 document.addEventListener("click", ({ target }) => {
-  const row = byNumber.get(Number(target.closest("[data-row]")?.dataset.row));
+  const row = numbered(target.closest("[data-row]")?.dataset.row);
   if (row && !target.closest(".tick")) openStory(row);
 });
 refresh();

@@ -24,10 +24,12 @@ const filters = offered([
   isScreen && ["No secondary amines", (row) => row.text("secondary_amine") === "false"],
 ]);
 
-const ascending = (key) => (a, b) => {
-  const [first, second] = [key(a), key(b)];
-  return Number.isNaN(first) - Number.isNaN(second) || first - second || 0; // rows with no value go last
-};
+// Rows with no value go last, and ties stay in input order.
+const ascending = (key) => (unsorted) =>
+  unsorted
+    .map((row) => ({ row, value: key(row) }))
+    .sort((a, b) => Number.isNaN(a.value) - Number.isNaN(b.value) || a.value - b.value || a.row.number - b.row.number)
+    .map(({ row }) => row);
 const collator = new Intl.Collator("en", { numeric: true });
 const bothWays = ([name, title]) => [
   [`${title}, highest first`, ascending((row) => -row.value(`${name}_estimate`))],
@@ -45,5 +47,5 @@ const orders = offered([
   !data.pairs && ["Interval, widest first", ascending((row) => -widthOf(row))],
   data.pairs && ["Least certain first", ascending(certaintyOf)],
   data.pairs && ["Most certain first", ascending((row) => -certaintyOf(row))],
-  ["Name", (a, b) => collator.compare(a.title, b.title)],
+  ["Name", (unsorted) => unsorted.sort((a, b) => collator.compare(a.title, b.title) || a.number - b.number)],
 ]);
