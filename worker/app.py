@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from celery import Celery
+from kombu.transport.virtual import QoS
 
 from shared.campaigns.work import CONTROL_QUEUE, TaskKind
 
@@ -12,9 +13,11 @@ _REDIS_OPTIONS = {
     "socket_timeout": 10,
     "socket_connect_timeout": 5,
     "socket_keepalive": True,
-    # Leases bring a dead worker's tasks back long before this, and a late copy claims nothing.
-    "visibility_timeout": 3600,
+    # The dispatcher sends again whatever is lost, so Redis need keep no copy of unacknowledged messages.
+    "ack_emulation": False,
 }
+# Nor need they be put back when a connection closes. Kombu 5.7 tries that even on a dead one, and crashes.
+QoS.restore_at_shutdown = False
 
 
 def build_app(broker_url: str | None, run: TaskRunner | None = None) -> Celery:

@@ -104,7 +104,8 @@ class _Follower:
                     self._display.notice(f"{error} Waiting for it.")
                     time.sleep(1.0)
                     continue
-                if not self.campaign.state.is_active or (until_quoted and self.campaign.quote_ready):
+                campaign = self.campaign  # one that is not approved halts by itself at its quote
+                if not campaign.state.is_active or (until_quoted and campaign.quote_ready and campaign.approved):
                     return
                 time.sleep(_POLL_SECONDS)
 

@@ -25,9 +25,9 @@ def test_a_campaign_ends_by_itself_with_the_undisturbed_rows(socrates, cluster):
         causes = (
             faults.kill_the_producer,
             faults.kill_a_worker,
-            faults.flush_redis,
-            faults.restart_postgres,
             faults.restart_redis,
+            faults.restart_postgres,
+            faults.flush_redis,
         )
         for cause in causes:
             wait_for_calls(simulator, 30)
@@ -37,6 +37,7 @@ def test_a_campaign_ends_by_itself_with_the_undisturbed_rows(socrates, cluster):
         faults.end_duplication()
 
         assert cluster("export", "last").out == undisturbed.out
+        assert [worker.poll() for worker in faults.workers] == [None, None]
         assert faults.duplicates > 100
         assert 0 <= simulator.total("calls") - calls <= 2 * 5 * CONCURRENCY
         status = cluster.status()["campaigns"][0]

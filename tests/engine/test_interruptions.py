@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from shared.campaigns.record import State
+from shared.store.campaigns import find_campaign, locked
 from shared.store.schema import metadata
 from tests.harness import five_models, new_amines, read_rows, wait_until
 from tests.simulator.handle import Simulator
@@ -88,3 +90,17 @@ def test_cancel_from_another_terminal_then_delete(socrates, simulator, running):
                 (0,)
             ]
     assert "no campaign" in socrates("export", campaign, code=2).err
+
+
+def test_a_campaign_stopped_before_consent_still_needs_it_when_resumed(socrates, simulator, running):
+    running.kill()
+    running.wait()
+    with socrates.database() as database, locked(database, find_campaign(database, "last").id) as transaction:
+        transaction.campaign.approved, transaction.campaign.state = False, State.QUOTED
+    calls = simulator.total("calls")
+
+    assert "--yes" in socrates("resume", "last", code=2).err
+    assert simulator.total("calls") == calls
+
+    socrates("resume", "last", "--yes")
+    assert_complete(socrates, simulator)
