@@ -53,7 +53,8 @@ class Copy(subprocess.Popen[bytes]):
             )
 
     def wait_until_loaded(self) -> None:
-        wait_until(lambda: require_unbroken(self) or (self.folder / "ready").exists(), _START_SECONDS)
+        wait_until(lambda: self.poll() is not None or (self.folder / "ready").exists(), _START_SECONDS)
+        require_unbroken(self)
 
     def go(self) -> None:
         assert self.stdin

@@ -25,6 +25,7 @@ def ratio_line(work: str, ours: float, peer: str, theirs: float, target: float |
 
 def markdown(lines: Iterable[Line]) -> str:
     verdicts = {True: "met", False: "**missed**", None: ""}
+    rows: list[tuple[str, ...]]
     rows = [("work", "Socrates-Mol", "peer", "its figure", "ratio", "target", "result"), ("---",) * 7]
     rows += [(*msgspec.structs.astuple(line)[:-1], verdicts[line.met]) for line in lines]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -12,7 +12,8 @@ litellm.suppress_debug_info = True
 deployment = {"model": f"openai/{assignment.MODEL}", "api_base": job.base_url, "api_key": "x"}
 options = {}
 if job.rpm:
-    deployment |= {"rpm": job.rpm, "max_parallel_requests": job.concurrency}
+    # It would derive a cap on parallel calls from the rpm, and reject calls beyond it.
+    deployment |= {"rpm": job.rpm, "max_parallel_requests": 10**6}
     options = {"optional_pre_call_checks": ["enforce_model_rate_limits"], "redis_url": job.redis_url}
 
 
