@@ -1,6 +1,6 @@
 """Held-out accuracy of the local estimate: python benchmarks/local_accuracy.py DATA_FOLDER [TRIAL ...]
 
-The folder holds logp_train.csv, logp_test.csv, logp_amines_87.csv, logp_sampl6.csv, pkah.csv and logs.csv.
+The folder holds logp_train.csv, logp_test.csv, logp_amines_87.csv, pkah.csv and logs.csv.
 The family of every scored molecule is taken out of the cases.
 """
 
@@ -129,12 +129,9 @@ def trials(folder: Path) -> dict[str, Callable[[], str]]:
     return {
         "logp": lambda: with_top(*held_out("logp", logp("train"), logp("test"))),
         "logp-default": lambda: summary(*held_out("logp", defaults("logp"), logp("test"))),
-        "logp-sampl6": lambda: summary(*held_out("logp", logp("train"), logp("sampl6"))),
         "amines": lambda: with_pairs(*all_folds("logp", defaults("logp") + amines, amines)),
-        "amines-default": lambda: summary(*all_folds("logp", defaults("logp"), amines)),
         "ten-cases": lambda: summary(*few_cases(10, logp("train"), logp("test"))),
         "ten-amines": lambda: summary(*few_cases(10, amines, amines)),
-        "ten-amines-far": lambda: summary(*few_cases(10, amines, logp("test"))),
         "bp": lambda: summary(*one_fold("bp", defaults("bp"))),
         "mp": lambda: summary(*one_fold("mp", defaults("mp"))),
         "pkah": lambda: summary(*held_out("pkah", pkah("train"), pkah("test"))),

@@ -8,7 +8,7 @@ from worker.local.features import Features
 from worker.local.kernel import Floats, scale_of
 
 MOST_CASES = 14_000  # for one process: 0.8 GB
-_MOST_IN_CORE, _MOST_IN_REGION = 6_500, 9_000  # once there are several
+_MOST_IN_CORE, _MOST_IN_REGION = 6_500, 8_000  # once there are several
 _FEWEST_APART = 35  # from here on, amines are better estimated from amines alone
 
 Rows = NDArray[np.int32]
