@@ -36,7 +36,7 @@ _OPTIONS = {
     "max_tasks": 10_000,
     "max_workers": 1_000,
     "purge_offline_workers": 600,
-    "tasks_columns": "name,kwargs,state,result,received,runtime,worker",
+    "tasks_columns": "name,kwargs,state,result,received,runtime,worker,uuid",
     # A task is a few milliseconds of SQL, or two calls that may each think for minutes.
     "task_runtime_metric_buckets": [0.05, 0.25, 1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0],
 }
