@@ -41,14 +41,13 @@ class Distribution(NamedTuple):
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
     def lanes(self) -> list[int]:
-        """For each reference, the first line below the axis where its label has room."""
-        ends: dict[int, float] = {}
-        lanes = []
-        for mark in self.references:
-            place = self.place(mark.value)
-            lanes.append(next(n for n in range(len(ends) + 1) if ends.get(n, place) <= place))
-            ends[lanes[-1]] = place + _LABEL_WIDTH
-        return lanes
+        """How far below the axis each reference's label goes: under those that it would run into."""
+        places = [self.place(mark.value) for mark in self.references]
+        lanes: list[int] = []
+        for n in reversed(range(len(places))):
+            crowded = bool(lanes) and places[n + 1] - places[n] < _LABEL_WIDTH
+            lanes.append(lanes[-1] + 1 if crowded else 0)
+        return lanes[::-1]
 
 
 def reference_amines(view: CaseView) -> list[Mark]:

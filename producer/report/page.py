@@ -20,7 +20,7 @@ from producer.report.stories import Storyteller
 from producer.report.summary import REJECTIONS
 from producer.report.survey import Survey, dispute, model_answers
 from shared.campaigns.spec import Kind
-from shared.settings.properties import built_in_properties
+from shared.settings.properties import Property, built_in_properties
 from shared.store.facts import StoredFacts
 from shared.store.scores import read_scores
 
@@ -51,8 +51,8 @@ def build_page(facts: StoredFacts) -> str:
         "campaign": campaign.id,
         "pairs": spec.kind is Kind.COMPARE,
         "study": spec.kind.is_study,
-        "property": {field: getattr(spec.prop, field) for field in ("name", "title", "unit", "decimals")},
-        "others": [[prop.name, prop.title] for prop, _ in spec.properties.values() if prop != spec.prop],
+        "property": _described(spec.prop),
+        "others": [_described(prop) for prop, _ in spec.properties.values() if prop != spec.prop],
         "models": [model.name for model in spec.models],
         "voteShare": spec.strategy != "calibrated",
         "rejections": list(REJECTIONS),
@@ -91,6 +91,10 @@ def build_page(facts: StoredFacts) -> str:
         script=script,
         policy=_POLICY.format(script=_hash(script), style=_hash(style)),
     )
+
+
+def _described(prop: Property) -> dict[str, object]:
+    return {"name": prop.name, "title": prop.title, "unit": prop.unit, "decimals": prop.decimals}
 
 
 def _template() -> jinja2.Template:

@@ -75,7 +75,7 @@ def settings_record(facts: StoredFacts) -> dict[str, str]:
 
 
 def model_records(facts: StoredFacts) -> list[ModelRecord]:
-    returned = read_returned_ids(facts.database, facts.campaign.id)
+    returned = read_returned_ids(facts.database, facts.campaign.id, facts.campaign.job_numbers)
     records = []
     for model in facts.spec.models:
         tally = facts.campaign.tallies.get(model.name, Tally())

@@ -14,6 +14,7 @@ from shared.store.items import read_items_about
 from shared.store.jobs import decode_answer
 from shared.store.schema import answers, calls, instructions, items, jobs
 
+_PAGE = 5000  # jobs
 _CALLS = sql.select(calls, instructions.c.body).join(
     instructions, instructions.c.digest == calls.c.instructions
 )
@@ -47,7 +48,7 @@ def read_items_with(database: Database, campaign_id: int, molecules: Collection[
     )
 
 
-def read_returned_ids(database: Database, campaign_id: int) -> dict[str, set[str]]:
+def read_returned_ids(database: Database, campaign_id: int, job_numbers: int) -> dict[str, set[str]]:
     """By model, the ids that its provider gave with replies, reused ones included."""
     called = sql.select(calls.c.model, calls.c.model_id).where(
         calls.c.campaign_id == campaign_id, calls.c.model_id != ""
@@ -61,9 +62,12 @@ def read_returned_ids(database: Database, campaign_id: int) -> dict[str, set[str
     with database.reading() as connection:
         for model, model_id in connection.execute(called.distinct()):
             by_model[model].add(model_id)
-        for model, body in connection.execute(reused.execution_options(yield_per=5000)):
-            if model_id := decode_answer(body).model_id:
-                by_model[model].add(model_id)
+        for first in range(0, job_numbers, _PAGE):
+            for model, body in connection.execute(
+                reused.where(answers.c.job.between(first, first + _PAGE - 1))
+            ):
+                if model_id := decode_answer(body).model_id:
+                    by_model[model].add(model_id)
     return by_model
 
 

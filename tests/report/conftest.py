@@ -75,6 +75,7 @@ def run_campaigns(socrates: Socrates):
         run("predict", "predict", "library.csv", "--pack", "4")
         run("reused", "predict", "library.csv", "--pack", "4")
         run("compare", "compare", "pairs.csv")
+        run("screen", "screen", "library.csv", "--top", "6")
     # The simulator's reasoning is fixed, so the stored answers are given a hostile one.
     with socrates.database() as database, database.writing() as connection:
         escaped = HOSTILE.replace("\x1b", "\\u001b")

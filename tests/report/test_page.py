@@ -103,6 +103,7 @@ def test_the_widest_disagreement_comes_first_and_opens_its_story(open_report, ca
     ("name", "section", "text"),
     [
         ("local", "#distribution", "cut"),
+        ("screen", "#disputes", "kimi"),
         ("stopped", "#unfinished", "socrates resume 5"),
         ("reused", "#record", "dated-0125"),
         ("compare", "#cards", "B is higher"),

@@ -1,6 +1,7 @@
 // One row as a card: its structure, its value and its interval.
 
-const fixed = (value) => value.toFixed(property.decimals).replace(/^-(?=[0.]*$)/, "").replace("-", "\u2212");
+const fixed = (value, { decimals } = property) =>
+  value.toFixed(decimals).replace(/^-(?=[0.]*$)/, "").replace("-", "\u2212");
 const percent = (share) => `${Math.round(100 * share)}%`;
 const chance = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : percent(share));
 
@@ -75,7 +76,7 @@ function pairResult(row) {
 
 function badges(row) {
   const answered = row.value("models_answered");
-  const others = data.others.filter(([name]) => row.text(`${name}_estimate`));
+  const others = data.others.filter(({ name }) => row.text(`${name}_estimate`));
   return html(
     "p",
     { class: "badges" },
@@ -85,7 +86,7 @@ function badges(row) {
       badge(answered ? `${answered} model${answered > 1 ? "s" : ""}` : "predicted"),
     data.study && badge(`measured ${fixed(row.measurement)}`, "good"),
     row.text("p_selected") && badge(`${chance(row.value("p_selected"))} chance`),
-    others.map(([name, title]) => badge(`${title} ${row.text(`${name}_estimate`)}`)),
+    others.map((other) => badge(`${other.title} ${fixed(row.value(`${other.name}_estimate`), other)} ${other.unit}`)),
     row.text("in_domain") === "false" && badge("out of domain", "warning"),
     row.text("secondary_amine") === "true" && badge("2° amine"),
   );

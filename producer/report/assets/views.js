@@ -31,7 +31,7 @@ const ascending = (key) => (unsorted) =>
     .sort((a, b) => Number.isNaN(a.value) - Number.isNaN(b.value) || a.value - b.value || a.row.number - b.row.number)
     .map(({ row }) => row);
 const collator = new Intl.Collator("en", { numeric: true });
-const bothWays = ([name, title]) => [
+const bothWays = ({ name, title }) => [
   [`${title}, highest first`, ascending((row) => -row.value(`${name}_estimate`))],
   [`${title}, lowest first`, ascending((row) => row.value(`${name}_estimate`))],
 ];
@@ -41,7 +41,7 @@ const certaintyOf = (row) => Math.abs(row.value("p_a_higher") - 0.5);
 const orders = offered([
   isScreen && ["Rank", ascending((row) => row.value("rank"))],
   ["Input order", ascending((row) => row.number)],
-  ...(data.pairs ? [] : [[property.name, property.title], ...data.others].flatMap(bothWays)),
+  ...(data.pairs ? [] : [property, ...data.others].flatMap(bothWays)),
   isScreen && ["Chance, highest first", ascending((row) => -row.value("p_selected"))],
   data.study && ["Error, largest first", ascending((row) => -Math.abs(row.estimate - row.measurement))],
   !data.pairs && ["Interval, widest first", ascending((row) => -widthOf(row))],
