@@ -42,6 +42,12 @@ def test_an_import_tells_all_that_it_overrides_and_never_changes_the_privacy_of_
     assert f"Overrides {first}: {shifted[first]:g} (set 'acidic') becomes {CASES[first]:g}" in told
 
 
+def test_learn_never_shares_a_private_set_that_bears_its_name(small, panel):
+    panel(models("kimi"))
+    small("cases", "import", small.measurements(measured(UNSEEN[:2])), "--set", "measured (learned)")
+    assert "which is private" in small("learn", small.measurements(measured(UNSEEN[2:9])), code=2).err
+
+
 def test_no_command_sends_a_private_value(small, panel):
     simulator = panel(models("kimi"))
     private, new = measured(UNSEEN[:10]), UNSEEN[10:20]

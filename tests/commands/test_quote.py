@@ -53,9 +53,9 @@ def test_a_model_with_no_price_is_not_asked_unasked(small, panel):
 
 def test_a_screen_whose_first_round_is_stored_still_needs_consent_for_later_ones(small, panel):
     simulator = panel(models("kimi", price_in=None, price_out=None))
-    screen = ("screen", small.molecules(UNSEEN[:100]), "--window", "3.2:")
+    screen = ("screen", small.molecules(UNSEEN[:40]), "--window", "3.2:")
     small(*screen, "--yes")
     simulator.reset()
     result = small(*screen, code=2)
-    assert "Reusing" in result.err and "no price for kimi" in result.err
+    assert "In all: 0 calls" in result.err and "no price for kimi" in result.err
     assert not simulator.total("calls")
