@@ -21,7 +21,7 @@ MIN_CASES = 10  # fewer errors cannot show where 90% of them end
 
 
 def fit_estimator(prop: Property, smiles: Sequence[str], values: Sequence[float], threads: int) -> bytes:
-    """Fit to standard SMILES and their measured values. The bytes do not depend on `threads`."""
+    """Fit to standard SMILES and their measured values. It uses one of the `threads` allowed."""
     if len(smiles) < MIN_CASES:
         raise InputError(
             f"A local estimate of {prop.title} needs {MIN_CASES} measured cases, and there are "
@@ -29,7 +29,7 @@ def fit_estimator(prop: Property, smiles: Sequence[str], values: Sequence[float]
         )
     from worker.local.fitting import fit_model  # SciPy's solvers are slow to import
 
-    return to_bytes(fit_model(prop, smiles, values, threads))
+    return to_bytes(fit_model(prop, smiles, values))
 
 
 class Estimator:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,10 +16,8 @@ from worker.local.model import Expert, Model
 from worker.local.process import Cases, fit_process
 from worker.local.regions import Region, divide
 
-_MOST_THREADS = 2  # each holds a covariance matrix
 
-
-def fit_model(prop: Property, smiles: Sequence[str], values: Sequence[float], threads: int) -> Model:
+def fit_model(prop: Property, smiles: Sequence[str], values: Sequence[float]) -> Model:
     features, tokens = featurize(smiles)
     vocabulary = np.unique(tokens.keys)
     measured = np.array(values, np.float64)
@@ -42,10 +39,10 @@ def fit_model(prop: Property, smiles: Sequence[str], values: Sequence[float], th
 
     # A shuffle that depends on the structures alone, so that any first thousand are a fair sample.
     order = np.argsort([zlib.crc32(each.encode()) for each in smiles], kind="stable").astype(np.int32)
-    # BLAS sums in another order on more threads, so the threads go to whole processes instead.
-    with threadpool_limits(1), ThreadPoolExecutor(max(1, min(threads, _MOST_THREADS))) as pool:
+    # BLAS sums in another order on more threads, and regions side by side would each hold a matrix.
+    with threadpool_limits(1):
         regions, routes = divide(features, order)
-        experts = tuple(pool.map(fit_expert, regions))
+        experts = tuple(map(fit_expert, regions))
 
     positions: dict[str, int] = {}
     for position, each in enumerate(smiles):
