@@ -9,9 +9,9 @@ RUN python -m venv /opt/socrates-mol \
     && /opt/socrates-mol/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11-slim
-# LightGBM needs OpenMP, and RDKit's drawing needs the rest.
+# For RDKit's drawing.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libgomp1 libexpat1 libxext6 libxrender1 \
+    && apt-get install -y --no-install-recommends libexpat1 libxext6 libxrender1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 socrates
 COPY --from=build /opt/socrates-mol /opt/socrates-mol
