@@ -42,7 +42,7 @@ def read_cases(path: Path, column: str, split: str | None = None) -> list[Case]:
 def held_out(name: str, library: list[Case], scored: list[Case]) -> Scored:
     hidden = {case.family for case in scored}
     known = {case.smiles: case.value for case in library if case.family not in hidden}
-    estimator = Estimator.load(fit_estimator(PROPERTIES[name], list(known), list(known.values()), 1))
+    estimator = Estimator.load(fit_estimator(PROPERTIES[name], list(known), list(known.values())))
     return np.array([case.value for case in scored]), estimator.estimate([case.smiles for case in scored])
 
 

@@ -10,6 +10,8 @@ import time
 
 import click
 import numpy as np
+from rdkit import Chem, rdBase
+from rdkit.Chem import Crippen
 
 from benchmarks.rig import data_option, embedded, heading, library, row, timed, verdict, watched
 from tests.harness import five_models, read_rows
@@ -159,6 +161,67 @@ def million(data):
             )
 
 
+def cases(data):
+    """A library of about 100,000 cases. The values are made up: Crippen's molar refractivity, with noise."""
+    draw = random.Random(0)
+    with rdBase.BlockLogs():
+        molecules = {each: Chem.MolFromSmiles(each) for each in library(data)}
+    values = {
+        each: Crippen.MolMR(molecule) + draw.gauss(0, 1) for each, molecule in molecules.items() if molecule
+    }
+    held_out = {
+        each: values.pop(each) for each in draw.sample([each for each in values if "." not in each], 1000)
+    }
+    heading(
+        "cases",
+        "import",
+        "first prediction of 1,000",
+        "peak memory",
+        "the next",
+        "MAE (noise: 0.80)",
+        "inside 90%",
+    )
+    with embedded() as socrates:
+        socrates.write(
+            "socrates.toml", '[properties.mr]\nplausible = [0, 1000]\ndescription = "molar refractivity"'
+        )
+        importing = timed(
+            socrates,
+            "cases",
+            "import",
+            socrates.measurements(values, column="mr"),
+            "--property",
+            "mr",
+            "--salts-as-parent",
+        )
+        predict = (
+            "predict",
+            socrates.measurements(held_out, "new.csv", "mr"),
+            "--property",
+            "mr",
+            "-o",
+            "out.csv",
+        )
+        first, second = watched(socrates, *predict), timed(socrates, *predict)
+        rows = [each for each in read_rows(socrates.folder / "out.csv") if each["mr_basis"] == "predicted"]
+        count = socrates("cases", "list", "--property", "mr").rows[0]["cases"]
+    true, estimate, low, high = np.array(
+        [[float(each[f"mr{end}"]) for end in ("", "_estimate", "_low", "_high")] for each in rows]
+    ).T
+    times = (
+        f"{importing:.0f} s",
+        f"{first.seconds:.0f} s",
+        f"{first.peak_bytes / 1e9:.1f} GB",
+        f"{second:.1f} s",
+    )
+    row(
+        count,
+        *times,
+        f"{np.abs(estimate - true).mean():.2f}",
+        f"{((low <= true) & (true <= high)).mean():.1%}",
+    )
+
+
 class _StatusWatch:
     def __init__(self, socrates):
         self._socrates, self._next = socrates, time.monotonic() + 3
@@ -171,7 +234,7 @@ class _StatusWatch:
             self.most_out, self._next = max(self.most_out, out), time.monotonic() + 5
 
 
-PARTS = {part.__name__: part for part in (labels, funnel, million)}
+PARTS = {part.__name__: part for part in (labels, funnel, million, cases)}
 
 
 @click.command()

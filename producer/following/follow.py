@@ -105,7 +105,9 @@ class _Follower:
                     time.sleep(1.0)
                     continue
                 campaign = self.campaign  # one that is not approved halts by itself at its quote
-                if not campaign.state.is_active or (until_quoted and campaign.quote_ready and campaign.approved):
+                if not campaign.state.is_active or (
+                    until_quoted and campaign.quote_ready and campaign.approved
+                ):
                     return
                 time.sleep(_POLL_SECONDS)
 

@@ -77,10 +77,10 @@ class Quote:
 
     def _sum_up(self, quotes: Sequence[ModelQuote]) -> str:
         seconds = max(duration_of(each, quotes, self._slots).seconds for each in quotes)
-        cost = dollars(sum(each.usd for each in quotes))
+        cost = "about " + dollars(sum(each.usd for each in quotes))
         if not all(each.model.priced for each in quotes):
-            cost = f"{cost} and the unpriced calls" if any(each.usd for each in quotes) else "an unknown cost"
-        return f"{counted(sum(each.calls for each in quotes), 'call')}, about {cost}, {duration(seconds)}"
+            cost = f"{cost} and the unpriced calls" if any(each.usd for each in quotes) else "cost unknown"
+        return f"{counted(sum(each.calls for each in quotes), 'call')}, {cost}, {duration(seconds)}"
 
     def _what_is_sent(self) -> str:
         hosts = ", ".join(dict.fromkeys(each.model.host for each in self.models if each.most_calls))

@@ -68,7 +68,7 @@ class Prompter(msgspec.Struct, frozen=True):
             }
         elif step is Step.POSTERIOR:
             fields |= {"prior": prior.value, "similar": self._cite(subject.evidence.cases[0], shared, labels)}
-            if not self.paper_protocol:
+            if not self.paper_protocol and not subject.evidence.private_twins:
                 fields["local_estimate"] = self._interval(subject.local[0])
         return fields
 
@@ -100,7 +100,8 @@ class Prompter(msgspec.Struct, frozen=True):
                 shared["heuristics"] = self.prop.heuristics
             for side, index in () if self.paper_protocol else sides:
                 fields[f"{side}_similar"] = self._cite(subject.evidence.cases[index], shared, labels)
-                fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
+                if subject.smiles[index] not in subject.evidence.private_twins:
+                    fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
         return fields
 
     def _cite(self, cases: Sequence[SimilarCase], shared: Fields, labels: dict[str, str]) -> Fields:

@@ -95,3 +95,16 @@ def test_a_property_of_the_users_own_is_predicted_from_its_imported_cases(small,
     chosen = [row for row in rows if row["selected"] == "true"]
     assert len(chosen) == 5 and all(float(row["foam_low"]) < 68 for row in chosen)
     assert max(rows, key=lambda row: float(row["logp_estimate"]))["selected"] == "false"
+
+
+def test_a_stereoisomer_of_a_private_case_is_sent_without_its_local_estimate(small, panel):
+    simulator = panel(models("kimi"))
+    small("cases", "import", small.measurements({"C[C@H](O)[C@H](C)NCC": 2.6667}, "secret.csv"))
+
+    small("predict", "-s", "C[C@@H](O)[C@H](C)NCC", "-s", UNSEEN[0])
+
+    posteriors = [each.targets[0] for each in simulator.requests() if each.task == "posterior"]
+    assert {("@" in target["smiles"], "local_estimate" in target) for target in posteriors} == {
+        (True, False),
+        (False, True),
+    }

@@ -70,3 +70,14 @@ def test_a_worker_of_another_version_refuses_to_join(cluster):
         announce_worker(database, WorkerInfo("elder", "socrates-mol 0.0.1", 1, 1, ()))
 
     assert "cannot join elder" in cluster("worker", code=2, timeout=60).err
+
+
+def test_status_says_when_the_broker_is_away(cluster):
+    cluster.start_workers(1)
+    cluster.redis.stop()
+
+    cluster("predict", "-s", "CN(CCO)CCO", "--yes", "--detach")
+
+    wait_until(lambda: "Waiting for the broker" in cluster("status").out)
+    cluster.redis.start()
+    wait_until(lambda: cluster.status()["campaigns"][0]["state"] == "finished")

@@ -25,7 +25,7 @@ ODD += ["C[Se]C", "C[N+](C)(C)CC(=O)[O-]", "C12C3C4C1C1C2C3C41", "IC(I)(I)I", "[
 
 
 def fit(prop, smiles, values):
-    return Estimator.load(fit_estimator(prop, smiles, values, 1))
+    return Estimator.load(fit_estimator(prop, smiles, values))
 
 
 def columns(cases):
@@ -144,7 +144,7 @@ def test_ten_cases_are_enough_and_far_molecules_get_wide_intervals():
 
 def test_too_few_cases_are_refused():
     with pytest.raises(InputError, match=f"needs {MIN_CASES} measured cases, and there are 9"):
-        fit_estimator(BP, AMINES[:9], BOILING_POINTS[:9], 1)
+        fit_estimator(BP, AMINES[:9], BOILING_POINTS[:9])
 
 
 @pytest.mark.parametrize(
@@ -164,8 +164,8 @@ def test_degenerate_cases_still_fit(smiles, values):
 def test_a_library_too_large_for_one_process_is_divided(monkeypatch, estimator, known, unseen):
     for name, limit in (("MOST_CASES", 500), ("_MOST_IN_CORE", 250), ("_MOST_IN_REGION", 400)):
         monkeypatch.setattr(regions, name, limit)
-    blob = fit_estimator(LOGP, *columns(known), threads=1)
-    assert blob == fit_estimator(LOGP, *columns(known), threads=4)
+    blob = fit_estimator(LOGP, *columns(known))
+    assert blob == fit_estimator(LOGP, *columns(known))
     smiles, measured = columns(unseen)
     divided, whole = Estimator.load(blob).estimate(smiles), estimator.estimate(smiles)
     assert (divided["value"] != whole["value"]).mean() > 0.9

@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
 from shared.campaigns.record import Campaign
 from shared.campaigns.spec import Spec
 from shared.campaigns.windows import PROBE_WINDOW, WorkerInfo, size_windows, take_turns
@@ -110,7 +113,13 @@ class Dispatcher:
         for campaign_id, task_ids in by_campaign.items():
             with suppress(NoSuchCampaignError), locked(self._runtime.database, campaign_id) as transaction:
                 marked.update(mark_queued(transaction, task_ids))
-        self._broker.send([message for message in messages if message.task_id in marked])
+        try:
+            self._broker.send([message for message in messages if message.task_id in marked])
+        except (OperationalError, RedisError):
+            for campaign_id in by_campaign:
+                with locked(self._runtime.database, campaign_id) as (_, campaign, _):
+                    campaign.message = campaign.message or "Waiting for the broker, which does not answer."
+            raise
 
 
 def _lane_windows(

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from shared.cases.similarity import TanimotoTable, token_matrix
 from shared.errors import InputError
-from shared.method.local_estimates import LOCAL_ESTIMATE, LocalEstimates
+from shared.method.local_estimates import LOCAL_ESTIMATE, MIN_CASES, LocalEstimates
 from shared.settings.properties import Property
 from worker.local.doubt import HALF_WIDTH_IN_SD, in_domain, sd_of
 from worker.local.features import featurize
@@ -17,11 +17,10 @@ from worker.local.model import Model, from_bytes, to_bytes
 from worker.local.posterior import SUMMARY_COLUMNS, Posterior
 
 ESTIMATOR_VERSION = "1"  # part of a stored fit's key: raise it with any change to features or model
-MIN_CASES = 10  # fewer errors cannot show where 90% of them end
 
 
-def fit_estimator(prop: Property, smiles: Sequence[str], values: Sequence[float], threads: int) -> bytes:
-    """Fit to standard SMILES and their measured values. It uses one of the `threads` allowed."""
+def fit_estimator(prop: Property, smiles: Sequence[str], values: Sequence[float]) -> bytes:
+    """Fit to standard SMILES and their measured values. The same cases give the same bytes."""
     if len(smiles) < MIN_CASES:
         raise InputError(
             f"A local estimate of {prop.title} needs {MIN_CASES} measured cases, and there are "

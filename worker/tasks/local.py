@@ -21,10 +21,7 @@ from worker.runtime import Runtime
 def fit(runtime: Runtime, spec: Spec, claimed: Claimed) -> None:
     prop, view = _cases_for(runtime, spec, msgspec.json.decode(claimed.claim.payload, type=LocalWork))
     if not touch_fit(runtime.database, _fit_key(prop, view)):
-        # Several fits run side by side, a core each.
-        _make_fit(
-            runtime, prop, view, 1 if len(spec.hidden) + len(spec.properties) > 2 else pool.core_count()
-        )
+        _make_fit(runtime, prop, view)
     with locked(runtime.database, claimed.claim.lease.campaign_id) as transaction:
         complete_task(transaction, claimed.claim.lease)
 
@@ -34,7 +31,7 @@ def estimate(runtime: Runtime, spec: Spec, claimed: Claimed) -> None:
     work = msgspec.json.decode(claimed.claim.payload, type=LocalWork)
     prop, view = _cases_for(runtime, spec, work)
     # The fit is a cache, and may have been dropped since its own task ran.
-    fitted = read_fit(runtime.database, _fit_key(prop, view)) or _make_fit(runtime, prop, view, 1)
+    fitted = read_fit(runtime.database, _fit_key(prop, view)) or _make_fit(runtime, prop, view)
     block = read_molecule_block(runtime.database, lease.campaign_id, work.block)
     members = [index for index, fold in enumerate(block.folds) if fold == work.fold or prop != spec.prop]
     estimates = pool.submit(estimate_block, fitted, [block.smiles[index] for index in members]).result()
@@ -54,8 +51,8 @@ def _fit_key(prop: Property, view: CaseView) -> str:
     return digest(ESTIMATOR_VERSION, prop, view.values_digest)
 
 
-def _make_fit(runtime: Runtime, prop: Property, view: CaseView, threads: int) -> bytes:
+def _make_fit(runtime: Runtime, prop: Property, view: CaseView) -> bytes:
     smiles, values = [case.smiles for case in view.cases], [case.value for case in view.cases]
-    fitted = pool.submit(fit_estimator, prop, smiles, values, threads).result()
+    fitted = pool.submit(fit_estimator, prop, smiles, values).result()
     write_fit(runtime.database, _fit_key(prop, view), prop.name, fitted)
     return fitted
