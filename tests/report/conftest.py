@@ -85,7 +85,7 @@ def run_campaigns(socrates: Socrates):
     return numbers
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as started:
         yield started
