@@ -1,8 +1,10 @@
 """What embedded and cluster workers have in common: the app, the heartbeat and the dispatcher."""
 
+import gc
 import os
 import resource
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -30,6 +32,7 @@ Duty = Callable[[], tuple[Sequence[Campaign], Sequence[WorkerInfo]]]
 class Node:
     def __init__(self, environment: Environment, database: Database, slots: int, duty: Duty) -> None:
         _allow_open_files(slots)
+        _suit_many_threads()
         self.runtime = Runtime(environment, database)
         self.app = build_app(environment.broker_url, partial(run_task, self.runtime))
         name = f"socrates-{os.getpid()}@{socket.gethostname()}"
@@ -67,3 +70,11 @@ def _allow_open_files(slots: int) -> None:
     wanted = 6 * slots + 256
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+
+
+def _suit_many_threads() -> None:
+    # Each thread that waits for the GIL wakes once a switch interval, and hundreds of them wait.
+    sys.setswitchinterval(0.02)
+    # Calls leave few cycles, yet by default a collection would stop every thread many times a second.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
