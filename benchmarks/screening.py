@@ -165,10 +165,10 @@ def cases(data):
     """A library of about 100,000 cases. The values are made up: Crippen's molar refractivity, with noise."""
     draw = random.Random(0)
     with rdBase.BlockLogs():
-        molecules = {each: Chem.MolFromSmiles(each) for each in library(data)}
-    values = {
-        each: Crippen.MolMR(molecule) + draw.gauss(0, 1) for each, molecule in molecules.items() if molecule
-    }
+        molecules = ((each, Chem.MolFromSmiles(each)) for each in library(data))
+        values = {
+            each: Crippen.MolMR(molecule) + draw.gauss(0, 1) for each, molecule in molecules if molecule
+        }
     held_out = {
         each: values.pop(each) for each in draw.sample([each for each in values if "." not in each], 1000)
     }

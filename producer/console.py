@@ -10,8 +10,13 @@ if TYPE_CHECKING:
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-@cache
 def console(*, stderr: bool = True) -> "Console":
+    """One for each stream, since a message must know of the progress bars to print above them."""
+    return _console(stderr)
+
+
+@cache
+def _console(stderr: bool) -> "Console":
     from rich.console import Console
 
     made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)

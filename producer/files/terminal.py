@@ -22,7 +22,7 @@ def print_table(columns: Sequence[str], user_count: int, rows: Rows) -> None:
     each = iter(rows)
     head = list(islice(each, SHOWN_ROWS))
     console = Console()
-    shown = _main_columns(columns, user_count, head)
+    shown = _main_columns(columns, user_count, head, console.width)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index in shown:
         header = _CONTROL.sub(" ", columns[index])
@@ -37,14 +37,19 @@ def print_table(columns: Sequence[str], user_count: int, rows: Rows) -> None:
         table.add_row(*(Text(_shown(row[index])) for index in shown))
     console.print(table)
     remarks = [index for index, header in enumerate(columns) if header in ("status", "note")]
+    rows_by_remark: dict[str, list[str]] = {}
     for number, row in enumerate(head, 1):
         if words := [text for index in remarks if (text := _shown(row[index])) not in ("", "ok")]:
-            console.print(Text(f"Row {number}: {': '.join(words)}"))
+            rows_by_remark.setdefault(": ".join(words), []).append(str(number))
+    for remark, numbers in rows_by_remark.items():
+        console.print(Text(f"{'Rows' if numbers[1:] else 'Row'} {', '.join(numbers)}: {remark}"))
     if more := sum(1 for _ in each):
         console.print(Text(f"... and {more:,} more rows. Write them all to a file with -o."))
 
 
-def _main_columns(columns: Sequence[str], user_count: int, head: list[Sequence[Cell]]) -> list[int]:
+def _main_columns(
+    columns: Sequence[str], user_count: int, head: list[Sequence[Cell]], width: int
+) -> list[int]:
     added = range(user_count, len(columns))
     results = [index for index in added if _RESULT.fullmatch(columns[index])]
     if not results:  # a plain listing, such as of cases
@@ -52,7 +57,18 @@ def _main_columns(columns: Sequence[str], user_count: int, head: list[Sequence[C
     structures = [index for index in added if columns[index].startswith("standard_smiles")]
     labels = [index for index in range(user_count) if _LABEL.fullmatch(columns[index])] or range(user_count)
     filled = [index for index in results if any(row[index] is not None for row in head)]
-    return [*labels[: max(1, len(structures))], *structures, *filled]
+    labels = labels[: max(1, len(structures))]
+    shown = [*labels, *structures, *filled]
+    # In a narrow terminal, the details of required properties go first, then the structures.
+    details = [index for index in filled if columns[index].endswith(("_low", "_high", "_basis"))][3:]
+    for dispensable in (details, structures if labels else []):
+        if sum(_width(columns[index], [row[index] for row in head]) + 2 for index in shown) > width:
+            shown = [index for index in shown if index not in dispensable]
+    return shown
+
+
+def _width(header: str, cells: Sequence[Cell]) -> int:
+    return max(map(len, [*header.split("_", 1), *map(_shown, cells)]))
 
 
 def _shown(cell: Cell) -> str:

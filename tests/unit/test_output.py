@@ -130,6 +130,29 @@ def test_a_bad_output_path_is_found_early(tmp_path, name, cause):
         check_output(str(tmp_path / name), [str(given)])
 
 
+def test_a_narrow_terminal_loses_columns_before_it_folds_names(monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setenv("COLUMNS", "70")
+    added = [f"{name}_{part}" for name in ("logp", "bp") for part in ("estimate", "low", "high", "basis")]
+    row = [
+        "dimethylcyclohexylamine",
+        "CN(C)C1CCCCC1",
+        2.2,
+        1.9,
+        2.5,
+        "predicted",
+        160.0,
+        157.0,
+        163.0,
+        "measured",
+    ]
+    write_rows(None, ["name"], ["standard_smiles", *added], [row])
+    assert all(text in screen.getvalue() for text in ("dimethylcyclohexylamine", "2.50", "160.00"))
+    assert "163.00" not in screen.getvalue()
+
+
 def test_a_terminal_gets_a_table_in_which_text_stays_text(monkeypatch):
     screen = io.StringIO()
     screen.isatty = lambda: True
