@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from producer import launch
 from producer.console import say
 from producer.files.molecules import MoleculeFile
 from producer.following.follow import follow
@@ -72,6 +73,8 @@ def _run(draft: Spec, source: str, options: RunOptions, store: Store) -> int:
     workspace = Workspace()
     database, embedded = workspace.database, workspace.environment.embedded
     check_can_run(draft, options, workspace.environment, has_budget=options.budget is not None)
+    if embedded:
+        launch.warm_up_local_stage()
     with workspace.turn_to_run(), ProgressDisplay() as display:
         name = "standard input" if source == "-" else Path(source).name
         campaign_id = create_campaign(database, draft.kind, name, embedded=embedded)

@@ -9,11 +9,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from producer.workspace import Workspace
+from shared.chemistry import pool
 from shared.settings.models import ModelSettings
 
 if TYPE_CHECKING:
     from worker.embedded import EmbeddedWorker
     from worker.probe import Probe
+
+
+def warm_up_local_stage() -> None:
+    pool.warm_up("worker.local.in_pool")
 
 
 def start_embedded_worker(

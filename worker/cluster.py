@@ -1,11 +1,13 @@
 """A worker that serves every campaign of a shared database and broker."""
 
 import logging
+import threading
 import time
 from collections.abc import Collection
 
 import msgspec
 from celery import signals
+from celery.worker.consumer import Consumer
 
 from shared.campaigns.record import Campaign, State
 from shared.campaigns.windows import WorkerInfo
@@ -22,6 +24,22 @@ log = logging.getLogger(__name__)
 
 _ANNOUNCE_SECONDS = 4.0
 _LEASE_CHECK_SECONDS = 0.5
+_EVENT_SECONDS = 0.2
+
+
+class _Consumer(Consumer):
+    """Publishes Flower's events some at a time. One Redis round trip each would cost a tenth of a worker."""
+
+    _flush_is_due = False
+
+    def on_send_event_buffered(self) -> None:
+        if not self._flush_is_due:
+            self._flush_is_due = True
+            threading.Timer(_EVENT_SECONDS, self._flush_soon).start()
+
+    def _flush_soon(self) -> None:
+        self._flush_is_due = False
+        super().on_send_event_buffered()
 
 
 class ClusterWorker:
@@ -40,7 +58,7 @@ class ClusterWorker:
         """Until SIGTERM or Ctrl-C, after which calls in flight are finished and stored."""
         node = self._node
         self._check_version()
-        self._worker = node.app.Worker(quiet=True, **node.celery_options())
+        self._worker = node.app.Worker(quiet=True, consumer_cls=_Consumer, **node.celery_options())
         signals.worker_ready.connect(self._on_ready)
         signals.worker_shutting_down.connect(self._on_shutdown)
         node.heartbeat.start()

@@ -23,7 +23,7 @@ from shared.store.tasks import Claim, Lease, claim_tasks, held_leases, move_task
 
 log = logging.getLogger(__name__)
 
-_GATHER_SECONDS = 0.02  # the least time between two busy commits; fewer commits leave more CPU for calls
+_GATHER_SECONDS = 0.03  # the least time between two busy commits; fewer commits leave more CPU for calls
 _LARGEST_GROUP = 2000
 _CRASHES_ALLOWED = 3
 

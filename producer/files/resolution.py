@@ -17,7 +17,7 @@ from shared.chemistry.notations import read_structure, resolve, with_names
 from shared.chemistry.pool import map_blocks
 from shared.chemistry.standardize import NO_STRUCTURE, Rejection, Structure
 
-BLOCK_ROWS = 2_000
+BLOCK_ROWS = 1_000
 _BLOCKS_WORTH_A_POOL = 3  # starting it costs about as much as reading these
 
 # A result, and whether it is a secondary amine.

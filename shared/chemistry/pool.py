@@ -1,5 +1,6 @@
 """The process pool for CPU-heavy chemistry, which would otherwise hold the GIL against every thread."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
+
+_WARMED_CHILDREN = 2  # a small file needs no more, and a large one starts the rest itself
 
 _pool: ProcessPoolExecutor | None = None
 _pool_lock = threading.Lock()
@@ -34,6 +37,12 @@ def submit(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return _pool.submit(function, *arguments)
 
 
+def warm_up(module: str) -> None:
+    """Start the children now, so that they import `module` while this process does something else."""
+    for _ in range(min(core_count(), _WARMED_CHILDREN)):
+        submit(_import, module)
+
+
 def map_blocks(function: Callable[[Block], Result], blocks: Iterable[Block]) -> Iterator[Result]:
     """Map in order on all cores, reading only a few blocks ahead."""
     pending: deque[Future[Result]] = deque()
@@ -43,6 +52,10 @@ def map_blocks(function: Callable[[Block], Result], blocks: Iterable[Block]) -> 
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def _import(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _prepare_child() -> None:

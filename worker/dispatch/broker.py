@@ -23,7 +23,7 @@ class Broker:
     def send(self, messages: Sequence[Message]) -> None:
         if not messages:
             return
-        with self._app.producer_or_acquire() as producer:
+        with self._app.producer_or_acquire() as producer, producer.batch():
             for queue, lane, kind, campaign_id, task_id in messages:
                 arguments: dict[str, object] = {"campaign": campaign_id, "task": task_id}
                 if kind is TaskKind.ASK:
