@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from producer import launch
-from producer.console import say
+from producer.console import dollars, say
 from producer.files.molecules import MoleculeFile
 from producer.following.follow import follow
 from producer.following.progress import ProgressDisplay
@@ -17,7 +17,7 @@ from producer.submission.molecules import store_molecules
 from producer.submission.specs import absolute, check_can_run, draft_spec
 from producer.submission.studies import store_study
 from producer.workspace import Workspace
-from shared.campaigns.record import State, to_nano
+from shared.campaigns.record import NANO, State, to_nano
 from shared.campaigns.spec import Kind, Screen, Spec
 from shared.cases.case import Case
 from shared.errors import InputError
@@ -110,6 +110,11 @@ def resume(name: str, options: RunOptions) -> int:
             if campaign.embedded and not workspace.environment.embedded and workspace.is_served(campaign):
                 raise InputError(f"Campaign {campaign_id} is still running in another terminal.")
             check_can_run(spec, options, workspace.environment, has_budget=budget is not None)
+            if budget is not None:
+                say(
+                    f"The budget is {dollars(budget / NANO)} in all, of which "
+                    f"{dollars(campaign.charged / NANO)} is used."
+                )
             workspace.announce_running(campaign_id)
             embedded = workspace.environment.embedded
             resume_campaign(

@@ -15,6 +15,7 @@ from shared.cases.offset import shared_offset
 from shared.cases.similarity import SimilarityIndex
 from shared.cases.view import CaseView
 from shared.chemistry.identity import family_of
+from shared.chemistry.names import contradicts
 from shared.errors import InputError
 from shared.settings.properties import Property
 from shared.store.database import Database
@@ -35,6 +36,14 @@ def usable_cases(measurements: Measurements) -> list[Case]:
         say(note)
     for row, reason in measurements.skipped:
         say(f"Row {row} left out: {reason}")
+    if len(measurements.skipped) > 1:
+        say(f"{len(measurements.skipped):,} rows were left out.")
+    for case in measurements.cases:
+        if contradicts(case.name, case.smiles):
+            say(
+                f"Warning: {case.smiles} is not what {case.name} usually means. The value "
+                "goes to the structure."
+            )
     if not measurements.cases:
         raise InputError("No row has both a usable structure and a usable value.")
     return measurements.cases
@@ -82,8 +91,9 @@ def _report_overrides(before: CaseView, changed: Sequence[Case]) -> None:
     ]
     overrides.sort(key=lambda pair: -abs(pair[0].value - pair[1].value))
     for old, case in overrides[:_LISTED]:
+        name = old.name or case.name  # the library's own name shows up a wrong structure
         say(
-            f"Overrides {case.name or old.name or case.smiles}: {old.value:g} (set {old.set_name!r}) "
+            f"Overrides {f'{name}, ' if name else ''}{case.smiles}: {old.value:g} (set {old.set_name!r}) "
             f"becomes {case.value:g}"
         )
     if len(overrides) > _LISTED:

@@ -18,7 +18,10 @@ def unserved_queues(database: Database, campaign: Campaign, spec: Spec) -> list[
     """One sentence for each queue that the campaign waits on and no worker reads."""
     workers = live_workers(database)
     if not workers:
-        return ["No worker is running. Start one with `socrates worker` or `socrates up`."]
+        return [
+            "No worker is running. Start one with `socrates worker` or `socrates up`, or "
+            "use `socrates resume`."
+        ]
     served = {queue for worker in workers for queue in worker.queues}
     return [
         f"The queue of {model.name} has no worker. Start one"
@@ -122,6 +125,8 @@ def _headline(campaign: dict[str, Any]) -> str:
     if campaign["models"]:
         budget = campaign["budget_usd"]
         parts.append(dollars(campaign["spent_usd"]) + ("" if budget is None else f" of {dollars(budget)}"))
+        if unsettled := campaign["charged_usd"] - campaign["spent_usd"]:
+            parts.append(f"{dollars(unsettled)} more held for calls without a reply")
     return "{id:>4}  {state:<11}  {kind} {source}: ".format(**campaign) + ", ".join(parts)
 
 

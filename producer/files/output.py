@@ -1,6 +1,7 @@
 """Where the rows go, and in which format: by the ending, or to standard output."""
 
 import gzip
+import signal
 import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -51,8 +52,12 @@ def write_rows(
         print_table(columns, len(user_columns), rows)
     else:
         sys.stdout.flush()
-        _WRITERS[".csv"](sys.stdout.buffer, columns, rows)
-        sys.stdout.buffer.flush()
+        try:
+            _WRITERS[".csv"](sys.stdout.buffer, columns, rows)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:  # `| head`: end as other programs do, since exit code 1 has another meaning
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGPIPE)
 
 
 def distinct_headers(user_columns: Sequence[str], added_columns: Sequence[str]) -> list[str]:

@@ -42,7 +42,8 @@ class Source:
         try:
             self._file = _seekable(path)
         except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+            hint = "" if self.ending else " To give `predict` a molecule instead of a file, use -s."
+            raise InputError(f"Cannot read {path}: {error.strerror}.{hint}") from error
         weakref.finalize(self, self._file.close)
         self._size = os.fstat(self._file.fileno()).st_size
         if self._size > MAX_UNPACKED_BYTES:

@@ -149,6 +149,7 @@ class _Follower:
 
     def _on_interrupt(self, *_: object) -> None:
         if self._interrupted:
-            os.write(2, f"\x1b[?25h\nGo on with: socrates resume {self.campaign.id}\n".encode())
+            show_cursor = "\x1b[?25h" if os.isatty(2) else ""
+            os.write(2, f"{show_cursor}\nGo on with: socrates resume {self.campaign.id}\n".encode())
             os._exit(EXIT_STOPPED)
         self._interrupted = True

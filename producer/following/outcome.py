@@ -1,12 +1,10 @@
 """Writes what an ended campaign gave, and chooses the exit code."""
 
-import math
-import shlex
-
 import msgspec
 
 from producer.console import console, counted, dollars, say
 from producer.files.output import whole_file
+from producer.following.quote import Quote
 from producer.options import RunOptions
 from producer.results.export import describe_rows, export_rows
 from producer.workspace import Workspace
@@ -16,6 +14,7 @@ from shared.store.facts import StoredFacts
 from shared.store.scores import read_scores
 
 EXIT_NOTHING_ANSWERED, EXIT_STOPPED = 1, 3
+_SPARE_USD = 0.05
 
 
 def conclude(workspace: Workspace, campaign: Campaign, spec: Spec, options: RunOptions) -> int:
@@ -39,7 +38,7 @@ def conclude(workspace: Workspace, campaign: Campaign, spec: Spec, options: RunO
         say(f"{counted(calls, 'call')}, {describe_spending(campaign, spec)}.")
     if not finished:
         say(f"Campaign {campaign.id} stopped early. {campaign.message}")
-        say(f"Go on with: {_resume_command(campaign)}")
+        say(f"Go on with: {_resume_command(workspace, campaign, spec)}")
         return EXIT_STOPPED
     if failed := sum(tally.jobs_failed for tally in campaign.tallies.values()):
         say(f"{counted(failed, 'job')} failed. `socrates resume {campaign.id}` asks them again.")
@@ -58,15 +57,14 @@ def describe_spending(campaign: Campaign, spec: Spec) -> str:
     return text
 
 
-def _resume_command(campaign: Campaign) -> str:
-    words = ["socrates", "resume", str(campaign.id)]
-    if campaign.budget is not None and campaign.out_of_money:
-        # At this campaign's cost per job so far, with room for the worst case of the last calls.
-        ended = sum(tally.jobs_ended - tally.jobs_failed for tally in campaign.tallies.values())
-        jobs = sum(tally.jobs for tally in campaign.tallies.values())
-        usd = max(1.3 * campaign.charged * jobs / max(ended, 1), 2 * campaign.budget, NANO // 100) / NANO
-        words += ["--budget", f"{math.ceil(100 * usd) / 100:.2f}"]
-    return shlex.join(words)
+def _resume_command(workspace: Workspace, campaign: Campaign, spec: Spec) -> str:
+    command = f"socrates resume {campaign.id}"
+    if campaign.budget is None or not campaign.out_of_money:
+        return command
+    quoted = sum(each.usd for each in Quote(workspace, campaign, spec).models)
+    # What is left of the quote, with room for the worst case of the last calls.
+    more = max(1.3 * quoted - campaign.billed / NANO, 0.3 * quoted) + _SPARE_USD
+    return f"{command} --budget {max(campaign.charged, campaign.budget) / NANO + more:.2f}"
 
 
 def _describe_lessons(facts: StoredFacts) -> str:

@@ -15,6 +15,9 @@ from shared.campaigns.spec import Kind
 from shared.errors import InputError
 from shared.store.facts import StoredFacts
 
+_NONE_PASSES = "No molecule got past reading and the filters; each row's note says why"
+_NONE_QUALIFIES = "No molecule is likely to meet the window and the requirements"
+
 
 @dataclass
 class Summary:
@@ -22,6 +25,7 @@ class Summary:
     measured: int = 0
     selected: int | None = None
     out_of_domain: int = 0  # in a screen, among the selected
+    doubtful: int = 0  # selected, though more likely than not to miss the goal
 
 
 def result_table(facts: StoredFacts) -> ResultTable:
@@ -42,9 +46,10 @@ def export_rows(facts: StoredFacts, path: str | None, *, selected_only: bool) ->
             summary.statuses[str(added[0])] += 1
             summary.measured += added[basis] == "measured"
             selected = summary.selected is None or added[at["selected"]] is True
-            if selected:
-                summary.out_of_domain += added[in_domain] is False
-                summary.selected = None if summary.selected is None else summary.selected + 1
+            summary.out_of_domain += selected and added[in_domain] is False
+            if selected and summary.selected is not None:
+                summary.selected += 1
+                summary.doubtful += float(added[at["p_selected"]] or 0) < 0.5
             if selected or not selected_only:
                 yield [*row.cells, *added]
 
@@ -63,4 +68,8 @@ def describe_rows(campaign: Campaign, summary: Summary, output: str | None) -> s
         text += f"; {summary.out_of_domain:,} out of domain" if summary.out_of_domain else ""
     else:
         text += f"; {summary.selected:,} selected, of which {summary.out_of_domain:,} out of domain"
+        text += f" and {summary.doubtful:,} with p_selected under 0.5" if summary.doubtful else ""
+        if not summary.selected and not summary.statuses["pending"]:
+            passed = summary.statuses["ok"] or summary.statuses["partial"] or summary.statuses["failed"]
+            text += f". {_NONE_QUALIFIES if passed else _NONE_PASSES}"
     return f"{text}. Written to {output}." if output and output != "-" else f"{text}."

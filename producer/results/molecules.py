@@ -91,6 +91,8 @@ class MoleculeResults:
                 assert case
                 estimate, in_domain, similarity = [*measured_interval(case, digits), "measured"], True, 1.0
                 note = f"measured{'' if case.smiles == smiles else ' on its mirror image'}: {case.source}"
+                if case.spread > spec.prop.close:
+                    note += f"; its {case.replicates} replicates disagree (SD {case.spread:.2f})"
             elif number in asked or self._panel_decides or not ready:
                 consensus = asked.get(number)
                 status, note = panel_status(consensus)

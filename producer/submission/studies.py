@@ -20,6 +20,7 @@ from shared.cases.view import CaseView, Snapshot
 from shared.chemistry.amines import is_aliphatic_amine
 from shared.errors import InputError
 from shared.method.evaluation_sampling import assign_folds
+from shared.method.local_estimates import MIN_CASES
 from shared.store.blocks import append_block
 from shared.store.campaigns import list_campaigns, read_spec
 from shared.store.database import Database
@@ -68,9 +69,13 @@ def store_study(
     for family, fold in zip(families, folds, strict=True):
         hidden[fold].add(family)
     for unseen in hidden.values():
-        require_cases(
-            draft.prop, sum(case.family not in unseen for case in snapshot.cases), " outside a fold"
-        )
+        visible = sum(case.family not in unseen for case in snapshot.cases)
+        if cold_start and visible < MIN_CASES:
+            raise InputError(
+                f"Under --protocol paper the only cases are the file's other folds. They hold {visible}, and "
+                f"an estimate needs {MIN_CASES}. Bring more rows, or drop the option."
+            )
+        require_cases(draft.prop, visible, " outside a fold")
     for first in range(0, len(cases), _BLOCK):
         _store_block(
             database, campaign_id, draft, first, cases[first : first + _BLOCK], folds[first : first + _BLOCK]

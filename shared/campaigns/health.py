@@ -11,13 +11,16 @@ _NEVER_REACHED_SECONDS = 20.0
 _TREND_WEIGHT = 0.1
 _TREND_LIMIT = 0.85  # about twenty failures in a row
 
-_CURES = {
-    Outcome.BAD_KEY: "its key was refused. Check the key and its region",
-    Outcome.NO_BALANCE: "its account has no balance. Top it up",
-    Outcome.UNKNOWN_MODEL: "the provider does not know this model. Mend `model` in socrates.toml",
-    Outcome.BAD_REQUEST: "the provider rejects its requests. Run `socrates doctor`",
-    Outcome.CUT_OFF: "its answers are cut off. Raise `max_output_tokens` in socrates.toml",
+_CAUSES = {
+    Outcome.BAD_KEY: "its key was refused",
+    Outcome.NO_BALANCE: "it has no balance",
+    Outcome.UNKNOWN_MODEL: "the provider does not know this model",
+    Outcome.BAD_REQUEST: "the provider rejects its requests",
 }
+OVERRUN = (
+    "a call was billed beyond its worst case, so a budget cannot hold it. If the model thinks, set "
+    "`thinking = true`; if the server ignores the output cap, try the other `cap_field`"
+)
 
 
 class CallResult(NamedTuple):
@@ -59,7 +62,7 @@ def reason_to_suspend(health: Health, result: CallResult) -> str | None:
     )
     if not hopeless:
         return None
-    return f"{_CURES.get(result.outcome, 'nearly all of its replies fail')} ({result.problem})"
+    return f"{_CAUSES.get(result.outcome, 'nearly all of its replies fail')}: {result.problem}"
 
 
 def reason_to_stop_waiting(health: Health, now: float, give_up_after: float) -> str | None:

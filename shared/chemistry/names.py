@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from shared.chemistry.identity import family_of
 from shared.chemistry.standardize import NO_STRUCTURE, Rejection, Structure, standardize_smiles
 
 CAS_NUMBER = re.compile(r"\d{2,10}-\d\d-\d")
@@ -49,6 +50,13 @@ def abbreviations() -> dict[str, list[Meaning]]:
 
 def is_abbreviation(text: str) -> bool:
     return _abbreviation_key(text) in abbreviations()
+
+
+def contradicts(label: str, smiles: str) -> bool:
+    """Whether `label` is one of the trade's amines, and `smiles` a different molecule."""
+    spelled_out = filter(None, [_spelled_out().get(label.lower())])
+    meanings = abbreviations().get(_abbreviation_key(label)) or list(spelled_out)
+    return bool(meanings) and all(family_of(meaning.smiles) != family_of(smiles) for meaning in meanings)
 
 
 def is_listed(text: str) -> bool:
@@ -115,7 +123,8 @@ def _by_name(name: str) -> Meaning | Rejection:
         return Rejection("invalid", f"{name} is too short to be sure of: if it is {guess}, write that")
     if _MIXTURE.search(lower):
         return Rejection("unsupported", f"{name} names a polymer or a mixture")
-    if _LOCANTS.sub("", common) == lower and not _UNDERSTOOD_LOCANT.fullmatch(common):
+    isomers = sum(_LOCANTS.sub("", solvent) == lower for solvent in _spelled_out())  # the methylpiperazines
+    if isomers > 1 or (_LOCANTS.sub("", common) == lower and not _UNDERSTOOD_LOCANT.fullmatch(common)):
         return Rejection("invalid", f"{name} does not say which isomer: if it is {guess}, write that")
     return _of(record)
 

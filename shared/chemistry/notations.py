@@ -52,6 +52,8 @@ def with_names(text: str, notation: Notation, as_structure: Structure | Rejectio
         return names.look_up(text)
     if len(text) <= 4 and names.is_listed(text):  # NBS, PCP, BOP
         return Rejection("invalid", f"{text} stands among names: if it is a SMILES, head the column 'smiles'")
+    if text.isalpha() and isinstance(as_structure, Rejection):  # PIP is no P-I-P
+        return names.look_up(text)
     return as_structure
 
 

@@ -3,7 +3,6 @@
 import importlib
 import multiprocessing
 import os
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -59,7 +58,7 @@ def _import(module: str) -> None:
 
 
 def _prepare_child() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    os.setpgid(0, 0)  # the parent alone decides what Ctrl-C, or SIGTERM to its group, means
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
 

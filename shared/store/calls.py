@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from shared.campaigns.health import CallResult, reason_to_suspend
+from shared.campaigns.health import OVERRUN, CallResult, reason_to_suspend
 from shared.campaigns.packing import StoredAnswer
 from shared.campaigns.record import State, Tally, to_nano
 from shared.campaigns.workload import Habits
@@ -119,7 +119,10 @@ def settle_calls(transaction: Locked, settlements: Sequence[Settlement]) -> None
         )
         cost = call.worst if usage is None and reply.maybe_billed else billed
         campaign.charged += cost - call.worst
-        _count(campaign.tallies[call.model.name], settlement, billed, now)
+        tally = campaign.tallies[call.model.name]
+        _count(tally, settlement, billed, now)
+        if campaign.budget is not None and cost > call.worst:
+            tally.suspended = tally.suspended or OVERRUN
         call_rows.append(
             {
                 "campaign": campaign.id,

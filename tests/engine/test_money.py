@@ -58,3 +58,30 @@ def test_a_model_without_a_price_cannot_run_under_a_budget(socrates):
 
         assert "no price" in socrates("predict", "-s", "CN(CCO)CCO", "--budget", "1", code=2).err
         assert simulator.total("calls") == 0
+
+
+def test_a_budget_that_failures_use_up_stops_the_campaign(socrates):
+    """More packs are admitted than the window holds, and those in it then find no money."""
+    model = SimulatedModel(price_in=1.0, price_out=4.0, fault_rate=1.0, faults=("server_error",))
+    with Simulator({"m": model}) as simulator:
+        socrates.configure(simulator)
+
+        stopped = socrates(
+            "predict", socrates.molecules(new_amines(20)), "--budget", "0.04", code=3, timeout=60
+        )
+
+    assert "does not cover more" in stopped.err
+    assert float(stopped.err.split("--budget ")[-1]) < 0.2
+    assert "held for calls without a reply" in socrates("status").out
+
+
+def test_a_model_that_bills_beyond_its_cap_is_suspended_at_once(socrates):
+    with Simulator({"m": SimulatedModel(price_in=1.0, price_out=4.0, hidden_tokens=5000)}) as simulator:
+        socrates.configure(simulator)
+
+        stopped = socrates(
+            "predict", socrates.molecules(new_amines(20)), "--budget", "0.11", code=3, timeout=60
+        )
+
+        assert simulator.total("calls") <= 3 and simulator.total("bill") <= 0.11
+    assert "beyond its worst case" in stopped.err

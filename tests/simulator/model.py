@@ -42,6 +42,7 @@ class SimulatedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     price_out: float | None = None
     price_cached: float | None = None  # when set, instructions seen before count as cached
     thinking_tokens: int = 0  # spent on each call that leaves thinking on
+    hidden_tokens: int = 0  # billed on each call, beyond its output cap
     reports_usage: bool = True
     gzip: bool = False
 

@@ -139,7 +139,7 @@ class Provider:
             text, finish_reason = text[:room], "length"
         if fault == "blank":
             text, finish_reason = "  \n ", "stop"
-        tokens_out = min(cap, thought + count_tokens(text))
+        tokens_out = min(cap, thought + count_tokens(text)) + model.hidden_tokens
 
         caches = model.price_cached is not None and len(texts) > 1
         cached = count_tokens(texts[0]) if caches and self._seen_before(name, texts[0]) else 0

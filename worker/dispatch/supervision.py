@@ -57,9 +57,10 @@ class Supervision:
         counts = self._connection.execute(_COUNT_OUT, {"campaign": self._campaign.id}).all()
         self._in_state: Counter[str] = Counter()
         self._out: Counter[str] = Counter()
+        self._unfunded: Counter[str] = Counter()  # they hold up their own lane, but take no place in a window
         for lane, state, count in counts:
             self._in_state[state] += count
-            self._out[lane] += count
+            (self._unfunded if state == TaskState.UNFUNDED else self._out)[lane] += count
         self._thorough = thorough or not (
             self._in_state[TaskState.QUEUED] or self._in_state[TaskState.RUNNING]
         )
@@ -131,7 +132,7 @@ class Supervision:
             self._look(CONTROL_QUEUE)
 
     def _busy(self) -> bool:
-        return self._out.total() > self._in_state[TaskState.UNFUNDED]
+        return self._out.total() > 0
 
     def _admitted_work(self) -> bool:
         return any(self._look(lane) for lane in self._open_lanes())
@@ -145,10 +146,10 @@ class Supervision:
         ]
 
     def _look(self, lane: str) -> bool:
-        """Offer the lane's next tasks. Returns whether it has any."""
+        """Offer the lane's next tasks. Returns whether it has any that could be sent."""
         campaign = self._campaign
         room = self._windows.get(lane, 0) - self._out[lane]
-        if room <= 0 and self._out[lane] and self._busy():
+        if self._unfunded[lane] or (room <= 0 and self._out[lane]):
             self._waiting[lane] = []
             return False
         budgeted = campaign.budget is not None and lane not in (CONTROL_QUEUE, LOCAL_QUEUE)
@@ -166,7 +167,7 @@ class Supervision:
                 self._transaction, sql.and_(tasks_in(self._transaction, state), condition)
             ):
                 self._in_state[state] -= 1
-                self._out[lane] -= 1
+                (self._unfunded if state is TaskState.UNFUNDED else self._out)[lane] -= 1
 
     def _suspend_models(self) -> None:
         """A suspended model's jobs fail, so that the other models' answers reach a partial consensus."""
