@@ -24,17 +24,21 @@ def selected(rows):
     return {each["standard_smiles"] for each in rows if each["selected"] == "true"}
 
 
+def made_up_truth(local, draw):
+    """The local estimate, plus a heavy-tailed error of the size that its interval states."""
+    value, low, high = (float(local[f"logp_{part}"]) for part in ("estimate", "low", "high"))
+    reach = max(value - low, high - value) * (local["logp_basis"] == "predicted")
+    return float(np.clip(value + reach * draw.standard_t(8) / 1.86, -7.0, 14.0))  # so answers stay plausible
+
+
 def funnel(data, seed=7):
-    """The truth is fixed before any model is asked: the local estimate, plus heavy-tailed error."""
+    """The truth is fixed before any model is asked."""
     file = data / "library_100k.smi.gz"
     with embedded() as socrates:
         local = socrates("screen", file, "--top", TOP, timeout=3600).rows
         draw = np.random.default_rng(seed)
         truth = {
-            each["standard_smiles"]: float(each["logp_estimate"])
-            + (each["logp_basis"] == "predicted") * 0.5 * draw.standard_t(8)
-            for each in local
-            if each["status"] == "ok"
+            each["standard_smiles"]: made_up_truth(each, draw) for each in local if each["status"] == "ok"
         }
         with Simulator(five_models(), truth) as simulator:
             socrates.configure(simulator, concurrency=16)

@@ -17,7 +17,7 @@ _LAST_ROUND = 10
 _SMALLEST_ROUND = 64
 _NEGLIGIBLE = 0.002  # a smaller chance of changing sides is not worth a call
 _TOLERANCE = 0.02  # settled: the changes of side still expected are this share of the short list
-_ASKS_PER_PLACE, _SPARE_ASKS = 9, 50
+_ASKS_PER_PLACE, _SPARE_ASKS = 8.5, 50
 # Local errors may be this many times their stated sd on a library unlike the cases. That is allowed
 # for as long as the panel has seen only this share of the library.
 _CAUTION, _CAUTIOUS_SHARE = 3.0, 0.02
@@ -30,7 +30,7 @@ def ask_limit(goal: Goal, beliefs: Beliefs, sd_after: Floats) -> tuple[int, int]
     asked = np.zeros(len(beliefs.value), dtype=bool)
     doubtful = len(_doubtful(goal, beliefs, asked, sd_after))
     places = goal.places(len(asked))
-    ceiling = len(asked) if places is None else _ASKS_PER_PLACE * places + _SPARE_ASKS
+    ceiling = len(asked) if places is None else int(_ASKS_PER_PLACE * places) + _SPARE_ASKS
     # Answers move the cut, which can put molecules in doubt that looked safe.
     room = math.ceil(1.5 * doubtful) + _SPARE_ASKS if doubtful else 0
     at_most = min(room, ceiling, int(((beliefs.sd > 0) & beliefs.qualified).sum()))
