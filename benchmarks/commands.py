@@ -75,6 +75,7 @@ def main(data):
                     socrates.start_workers(1)
                 for label, taken in each_command(socrates, data, scale):
                     seconds[label].append(f"{taken:.1f}")
+                    click.echo(f"{place.__name__} x{scale}, {label}: {taken:.1f} s", err=True)
     heading("command: usual / large size", "embedded, usual", "large", "one cluster worker, usual", "large")
     for label, figures in seconds.items():
         row(label, *figures)

@@ -25,9 +25,9 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True):
     cases: tuple[tuple[SimilarCase, ...], ...] = ()  # for each molecule of the item
     pairs: tuple[SimilarPair, ...] = ()
     withheld: bool = False  # a private case would have been among them
-    # Its molecules that the fingerprint cannot tell from a private case, such as stereoisomers.
+    # Which of its molecules the fingerprint cannot tell from a private case, such as stereoisomers.
     # Their local estimate is all but that case's value, so it stays out of the prompt.
-    private_twins: tuple[str, ...] = ()
+    private_twins: tuple[int, ...] = ()
 
     @property
     def has_reflections(self) -> bool:

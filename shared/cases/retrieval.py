@@ -40,7 +40,9 @@ class Retriever:
                 for _, similarity in private[smiles]
             )
             pairs = self._similar_pairs(neighbours[query[0]], neighbours[query[1]]) if len(query) == 2 else ()
-            twins = tuple(smiles for smiles in query for _, similarity in private[smiles] if similarity == 1)
+            twins = tuple(
+                side for side, each in enumerate(query) for _, similarity in private[each] if similarity == 1
+            )
             return Evidence(cases, pairs, withheld, twins)
 
         return [evidence_for(query) for query in queries]

@@ -100,7 +100,7 @@ class Prompter(msgspec.Struct, frozen=True):
                 shared["heuristics"] = self.prop.heuristics
             for side, index in () if self.paper_protocol else sides:
                 fields[f"{side}_similar"] = self._cite(subject.evidence.cases[index], shared, labels)
-                if subject.smiles[index] not in subject.evidence.private_twins:
+                if index not in subject.evidence.private_twins:
                     fields[f"{side}_local_estimate"] = self._interval(subject.local[index])
         return fields
 
