@@ -6,11 +6,13 @@ import math
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import msgspec
 
+from shared.chemistry.pool import map_blocks
 from shared.errors import InputError
 
 Cell = str | float | int | bool | None
@@ -119,9 +121,17 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Cell) -> None:
 
 
 def write_sdf(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
+    """Laying molecules out is slow, so all but the first batch is done on all cores."""
+    records, batches = partial(_sdf_records, columns), _batches(rows)
+    file.writelines(map(records, islice(batches, 1)))
+    file.writelines(map_blocks(records, batches))
+
+
+def _sdf_records(columns: Sequence[str], rows: Rows) -> bytes:
     """A rejected row is a record with no atoms; a pair is one record with both molecules."""
     from rdkit import Chem
 
+    records = []
     drawn = [index for index, header in enumerate(columns) if re.fullmatch("standard_smiles(_[ab])?", header)]
     drawn = drawn or [index for index, header in enumerate(columns) if header == "smiles"]
     titles = [index for index, header in enumerate(columns) if header.lower() in ("title", "name")][:1]
@@ -134,7 +144,8 @@ def write_sdf(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
             f">  <{field}>\n{text}\n\n" if (text := _field_text(as_text(cell))) else f">  <{field}>\n\n"
             for field, cell in zip(fields, row, strict=True)
         )
-        file.write(f"{title}{Chem.MolToMolBlock(mol)}{data}$$$$\n".encode(errors="replace"))
+        records.append(f"{title}{Chem.MolToMolBlock(mol)}{data}$$$$\n")
+    return "".join(records).encode(errors="replace")
 
 
 def _field_text(text: str) -> str:

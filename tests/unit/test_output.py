@@ -160,3 +160,10 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(monkeypatch):
     write_rows(None, ["name"], ADDED, [["[red]x\x1b[2J", *ROWS[0][1:]], ROWS[1]])
     assert all(text in screen.getvalue() for text in ("[red]x", "NCCO", "-1.31", "Row 2: invalid: bad"))
     assert "\x1b[2J" not in screen.getvalue()
+
+
+def test_a_long_sdf_keeps_its_order(tmp_path):
+    path = tmp_path / "long.sdf"
+    write_rows(str(path), ["name"], ["standard_smiles"], [[f"m{n}", "NCCO"] for n in range(3100)])
+    titles = [record.partition("\n")[0] for record in path.read_text().split("$$$$\n")[:-1]]
+    assert titles == [f"m{n}" for n in range(3100)]
