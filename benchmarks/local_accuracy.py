@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import norm
 
 from shared.cases.case import Case
 from shared.cases.defaults import default_cases
@@ -86,22 +85,6 @@ def with_pairs(measured: np.ndarray, estimates: LocalEstimates) -> str:
     return "\n".join(lines)
 
 
-def with_top(measured: np.ndarray, estimates: LocalEstimates) -> str:
-    """How much of the true top 30% is found, and whether `sd` gives honest chances of being in it."""
-    cut, truly = np.quantile(estimates["value"], 0.7), measured >= np.quantile(measured, 0.7)
-    found = truly[estimates["value"] >= cut].mean()
-    lines = [summary(measured, estimates), f"  {found:.1%} of the estimated top 30% are in the true one"]
-    chance = norm.sf(cut, estimates["value"], estimates["sd"])
-    for low, high in ((0.1, 0.5), (0.5, 0.9)):
-        rows = (low <= chance) & (chance < high)
-        error = np.sqrt((chance[rows] * (1 - chance[rows])).sum())
-        lines.append(
-            f"  of {rows.sum()} given a chance of {low}-{high}, {truly[rows].sum()} are in it; "
-            f"expected {chance[rows].sum():.0f} +- {error:.0f}"
-        )
-    return "\n".join(lines)
-
-
 def few_cases(count: int, cases: list[Case], scored: list[Case]) -> Scored:
     """Pool 200 fits, each to a few cases drawn at random."""
     random = np.random.default_rng(0)
@@ -127,7 +110,7 @@ def trials(folder: Path) -> dict[str, Callable[[], str]]:
 
     amines = logp("amines_87")
     return {
-        "logp": lambda: with_top(*held_out("logp", logp("train"), logp("test"))),
+        "logp": lambda: summary(*held_out("logp", logp("train"), logp("test"))),
         "logp-default": lambda: summary(*held_out("logp", defaults("logp"), logp("test"))),
         "amines": lambda: with_pairs(*all_folds("logp", defaults("logp") + amines, amines)),
         "ten-cases": lambda: summary(*few_cases(10, logp("train"), logp("test"))),

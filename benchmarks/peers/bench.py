@@ -1,6 +1,5 @@
 """What the rows share: sizes, molecules, scratch folders and our own command."""
 
-import gzip
 import random
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 import msgspec
 from rdkit import Chem, rdBase
 
+from benchmarks import rig
 from shared.chemistry.standardize import Structure, standardize_smiles
 from tests.harness import Socrates
 from tests.servers import postgres_server, redis_server
@@ -69,8 +69,7 @@ class Bench:
 
     @cached_property
     def library(self) -> list[str]:
-        with gzip.open(self.data / "library_100k.smi.gz", "rt") as lines:
-            return [line.split()[0] for line in lines]
+        return rig.library(self.data)
 
     def molecules(self, count: int) -> list[str]:
         """A fixed random sample that plain RDKit and we can both read. No two are the same to us."""
