@@ -42,14 +42,12 @@ def read_molecule_blocks(database: Database, campaign_id: int) -> Iterator[Molec
     return (expand(body, MoleculeBlock) for body in _bodies(database, molecule_blocks, campaign_id))
 
 
-def read_row(database: Database, campaign_id: int, position: int) -> StoredRow:
-    """Rows are counted from 0."""
-    first, body = _block_holding(database, row_blocks, campaign_id, position)
-    return expand(body, list[StoredRow])[position - first]
-
-
-def read_molecule_block(database: Database, campaign_id: int, molecule: int) -> MoleculeBlock:
-    return expand(_block_holding(database, molecule_blocks, campaign_id, molecule)[1], MoleculeBlock)
+def read_molecule_block(database: Database, campaign_id: int, first: int) -> MoleculeBlock:
+    query = sql.select(molecule_blocks.c.body).where(
+        molecule_blocks.c.campaign_id == campaign_id, molecule_blocks.c.first == first
+    )
+    with database.reading() as connection:
+        return expand(connection.execute(query).scalar_one(), MoleculeBlock)
 
 
 def write_estimates(
@@ -80,17 +78,6 @@ def read_estimates(
         for numbers, body in connection.execute(query):
             records[np.frombuffer(numbers, dtype="<i4")] = np.frombuffer(body, dtype=LOCAL_ESTIMATE)
     return records
-
-
-def _block_holding(
-    database: Database, table: sql.Table, campaign_id: int, position: int
-) -> tuple[int, bytes]:
-    query = sql.select(table.c.first, table.c.body).where(
-        table.c.campaign_id == campaign_id, table.c.first <= position
-    )
-    with database.reading() as connection:
-        first, body = connection.execute(query.order_by(table.c.first.desc()).limit(1)).one()
-    return first, body
 
 
 def _bodies(database: Database, table: sql.Table, campaign_id: int) -> Iterator[bytes]:

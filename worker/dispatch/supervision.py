@@ -108,19 +108,13 @@ class Supervision:
     def _end_stage(self) -> None:
         """Nothing runs and nothing can be sent."""
         campaign = self._campaign
-        tallies = {
-            model.name: campaign.tallies[model.name]
-            for model in self._spec.panel
-            if model.name in campaign.tallies
-        }
-        suspended = {name: tally for name, tally in tallies.items() if tally.suspended}
-        reasons = [
-            f"{name} was suspended: {tally.suspended}."
-            for name, tally in suspended.items()
-            if tally.jobs_failed
-        ]
         if any(tally.jobs_ended < tally.jobs for tally in campaign.tallies.values() if tally.suspended):
             return  # their jobs are still being failed, some thousands a round
+        reasons = [
+            f"{model.name} was suspended: {tally.suspended}."
+            for model in self._spec.panel
+            if (tally := campaign.tallies.get(model.name)) and tally.suspended and tally.jobs_failed
+        ]
         if self._open_lanes():
             assert campaign.budget is not None
             campaign.out_of_money = True
