@@ -15,6 +15,7 @@ import msgspec
 from shared.campaigns.record import Campaign, State
 from shared.campaigns.work import Pack, TaskKind, TaskState
 from shared.errors import ServiceError
+from shared.settings.models import ModelSettings
 from shared.store.calls import Call, Funding, Settlement, reserve_calls, settle_calls, withdraw_calls
 from shared.store.campaigns import Locked, NoSuchCampaignError, locked
 from shared.store.database import Database
@@ -64,6 +65,7 @@ class Ledger:
         self._database = database
         self._entries: queue.SimpleQueue[_Entry] = queue.SimpleQueue()
         self._last_seen: dict[int, Campaign] = {}
+        self._room_for_replies: dict[ModelSettings, threading.Semaphore] = {}
         threading.Thread(target=self._commit_for_ever, name="ledger", daemon=True).start()
 
     def claim(self, campaign_id: int, task_id: int, kind: TaskKind) -> Claimed | None:
@@ -78,8 +80,18 @@ class Ledger:
         self._enter(call.lease.campaign_id, withdraw_calls, call).result()
 
     def settle(self, settlement: Settlement) -> Future[None]:
-        """Committed no later than this thread's next write, so no reply is used before it is stored."""
-        return self._enter(settlement.call.lease.campaign_id, settle_calls, settlement)
+        """Committed no later than this thread's next write, so no reply is used before it is stored.
+
+        Blocks while a reply for each of the model's slots is still uncommitted. The caller keeps its slot
+        meanwhile, so a slow database slows the calls, and a kill finds few paid replies in memory.
+        """
+        model = settlement.call.model
+        stored = self._enter(settlement.call.lease.campaign_id, settle_calls, settlement)
+        if model.concurrency:
+            room = self._room_for_replies.setdefault(model, threading.Semaphore(model.concurrency))
+            room.acquire()
+            stored.add_done_callback(lambda _: room.release())
+        return stored
 
     def end(self, lease: Lease, pack: Pack, problems: dict[int, str]) -> None:
         self._enter(lease.campaign_id, _end, (lease, EndedPack(lease.task_id, pack, problems))).result()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -65,6 +66,16 @@ def test_after_kill_9_resume_repeats_only_the_calls_in_flight(socrates, simulato
 
     assert_complete(socrates, simulator)
     assert simulator.total("calls") - CALLS == before - stored <= 2 * 5 * CONCURRENCY
+
+
+def test_a_stalled_database_stops_the_calls_so_that_kill_9_loses_few_replies(socrates, simulator, running):
+    with socrates.database() as database, database.writing():
+        time.sleep(2)  # long enough for every task that holds a reservation to spend it
+        running.kill()
+        running.wait()
+
+    [(stored,)] = socrates.query("SELECT count(*) FROM calls WHERE outcome = 'ok'")
+    assert simulator.total("calls") - stored <= 2 * 5 * CONCURRENCY
 
 
 def test_cancel_from_another_terminal_then_delete(socrates, simulator, running):

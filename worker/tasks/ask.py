@@ -4,8 +4,9 @@ import os
 import time
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import msgspec
@@ -84,24 +85,22 @@ class _Conversation:
         targets = [Target(job.subject, job.answers.get(first_step)) for job in jobs]
         prompt = self._rule.prompter.write(step, targets)
         attempt = max(job.attempts for job in jobs)
-        call, reply = self._call(step, prompt, jobs, attempt)
-
-        readings = self._read(step, reply, jobs)
         keys = self._rule.keys_in(prompt, 1) if len(jobs) == 1 else self._rule.keys(step, targets)
-        given = {}
-        unanswered: list[tuple[_Job, str]] = []
-        for job, key, reading in zip(jobs, keys, readings, strict=True):
-            if isinstance(reading, str):
-                unanswered.append((job, reading))
-            else:
-                job.answers[step] = reading
-                given[job.number] = key, reading
-        reaction = reaction_to(reply.outcome, len(jobs))
-        failed = unanswered if reaction in (Reaction.RETRY, Reaction.GIVE_UP) else []
-        result = CallResult(reply.outcome, "" if given else unanswered[0][1], repeated=attempt > 1)
-        self._storing = self._runtime.ledger.settle(
-            Settlement(call, reply, result, given, [job.number for job, _ in failed])
-        )
+        with self._call(step, prompt, jobs, attempt) as (call, reply):
+            given = {}
+            unanswered: list[tuple[_Job, str]] = []
+            for job, key, reading in zip(jobs, keys, self._read(step, reply, jobs), strict=True):
+                if isinstance(reading, str):
+                    unanswered.append((job, reading))
+                else:
+                    job.answers[step] = reading
+                    given[job.number] = key, reading
+            reaction = reaction_to(reply.outcome, len(jobs))
+            failed = unanswered if reaction in (Reaction.RETRY, Reaction.GIVE_UP) else []
+            result = CallResult(reply.outcome, "" if given else unanswered[0][1], repeated=attempt > 1)
+            self._storing = self._runtime.ledger.settle(
+                Settlement(call, reply, result, given, [job.number for job, _ in failed])
+            )
 
         if reaction is Reaction.WAIT:
             return [jobs]
@@ -130,8 +129,14 @@ class _Conversation:
             for each in readings
         ]
 
-    def _call(self, step: Step, prompt: Prompt, jobs: Sequence[_Job], attempt: int) -> tuple[Call, Reply]:
-        """Money is reserved before the quota is, so that a call leaves at the moment the quota allows."""
+    @contextmanager
+    def _call(
+        self, step: Step, prompt: Prompt, jobs: Sequence[_Job], attempt: int
+    ) -> Iterator[tuple[Call, Reply]]:
+        """Makes a call, and holds its slot until the block ends.
+
+        Money is reserved before the quota is, so that a call leaves at the moment the quota allows.
+        """
         runtime, model, run = self._runtime, self._model, self._pack.seat.run
         cap = model.output_cap(len(jobs))
         call = Call(
@@ -167,5 +172,7 @@ class _Conversation:
         reply = client.complete(
             prompt.instructions, prompt.message, run=run, attempt=attempt + 1, output_cap=cap
         )
-        limiter.settle(permit, reply)
-        return call, reply
+        try:
+            yield call, reply
+        finally:
+            limiter.settle(permit, reply)
