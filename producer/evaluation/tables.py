@@ -39,36 +39,12 @@ def print_scores(scores_by_pack: Mapping[int, Scores], console: Console) -> None
 def _regression(scores: RegressionScores) -> Iterator[RenderableType]:
     unit = f" ({scores.unit})" if scores.unit else ""
     yield Text(f"{scores.title}{unit}: {scores.molecules:,} molecules, each hidden while it was predicted.")
-    yield _rows_table(
+    yield _stages_table(
         "Table 1. Errors, with 95% bootstrap intervals",
-        ["", "Basic MAE", "Reflective MAE", "Basic R2", "Reflective R2"],
         scores.rows,
-        lambda row: [
-            _measure(row.basic.mae if row.basic else None, _number),
-            _measure(row.reflective.mae, _number),
-            _measure(row.basic.r2 if row.basic else None, _ratio),
-            _measure(row.reflective.r2, _ratio),
-        ],
+        [("MAE", "mae", _number), ("R2", "r2", _ratio)],
     )
-    yield _rows_table(
-        "Reflective answers in detail",
-        [
-            "",
-            "Answered",
-            "Bias",
-            "Rank correlation",
-            "Inside 90%",
-            f"MAE, {scores.not_recalled:,} not recalled",
-        ],
-        scores.rows,
-        lambda row: [
-            f"{row.molecules:,}",
-            _figure(row.reflective.bias, "{:+.3f}".format),
-            _figure(row.reflective.rank_correlation, "{:.3f}".format),
-            _figure(row.reflective.coverage, _percent),
-            _measure(row.reflective.mae_not_recalled, _number),
-        ],
-    )
+    yield _details(scores)
     yield from _recall(scores)
     yield _table(
         "Largest errors",
@@ -86,31 +62,34 @@ def _regression(scores: RegressionScores) -> Iterator[RenderableType]:
     yield _verdicts(scores, "molecules", "MAE", _number)
 
 
+def _details(scores: RegressionScores) -> Table:
+    asked = _has_models(scores.rows)
+    unrecalled = [f"MAE, {scores.not_recalled:,} not recalled"] if asked else []
+    return _rows_table(
+        "Reflective answers in detail" if asked else "In detail",
+        ["", "Answered", "Bias", "Rank correlation", "Inside 90%", *unrecalled],
+        scores.rows,
+        lambda row: [
+            f"{row.molecules:,}",
+            _figure(row.reflective.bias, "{:+.3f}".format),
+            _figure(row.reflective.rank_correlation, "{:.3f}".format),
+            _figure(row.reflective.coverage, _percent),
+            *([_measure(row.reflective.mae_not_recalled, _number)] if asked else []),
+        ],
+    )
+
+
 def _ranking(scores: RankingScores) -> Iterator[RenderableType]:
     apart = f"under {scores.close:g} {scores.unit}".rstrip() + " apart"
     yield Text(
         f"{scores.title}: {scores.pairs:,} sampled pairs, {scores.close_pairs:,} of them close ({apart})."
     )
-    yield _rows_table(
+    yield _stages_table(
         "Table 2. Ranking, with 95% bootstrap intervals",
-        ["", "Basic accuracy", "Reflective accuracy", "Basic F1", "Reflective F1"],
         scores.rows,
-        lambda row: [
-            _measure(row.basic.accuracy if row.basic else None, _percent),
-            _measure(row.reflective.accuracy, _percent),
-            _measure(row.basic.f1 if row.basic else None, _ratio),
-            _measure(row.reflective.f1, _ratio),
-        ],
+        [("accuracy", "accuracy", _percent), ("F1", "f1", _ratio)],
     )
-    yield _rows_table(
-        f"Close pairs ({apart})",
-        ["", "Basic accuracy", "Reflective accuracy"],
-        scores.rows,
-        lambda row: [
-            _measure(row.basic.close_accuracy if row.basic else None, _percent),
-            _measure(row.reflective.close_accuracy, _percent),
-        ],
-    )
+    yield _stages_table(f"Close pairs ({apart})", scores.rows, [("accuracy", "close_accuracy", _percent)])
     yield _table(
         "Baselines over all untied pairs",
         ["", "Molecules", "Pairs", "Accuracy", "Close pairs", "Close accuracy"],
@@ -193,6 +172,25 @@ def _by_pack(scores_by_pack: Mapping[int, Scores]) -> Table:
         ["", *(f"Packs of {pack}" for pack in packs)],
         ([name, *(cells[kind, name].get(pack, _NONE) for pack in packs)] for kind, name in cells),
     )
+
+
+def _stages_table(title: str, rows: Sequence[_Row], metrics: Sequence[tuple[str, str, _Style]]) -> Table:
+    """A metric is its label, field and style. Baselines alone have no basic and reflective stage."""
+    stages = {"basic": "Basic ", "reflective": "Reflective "} if _has_models(rows) else {"reflective": ""}
+    return _rows_table(
+        title,
+        ["", *(prefix + label for label, _, _ in metrics for prefix in stages.values())],
+        rows,
+        lambda row: [
+            _measure(getattr(getattr(row, stage), field, None), style)
+            for _, field, style in metrics
+            for stage in stages
+        ],
+    )
+
+
+def _has_models(rows: Sequence[_Row]) -> bool:
+    return any(row.basic for row in rows)
 
 
 def _rows_table(

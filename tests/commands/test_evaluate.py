@@ -30,6 +30,7 @@ def test_thirty_lab_values_are_scored_with_no_keys_and_no_import(small):
 
     tables = small("evaluate", "ranking", source).out
     assert "local estimate" in tables and "Crippen" in tables and "close" in tables.lower()
+    assert "Basic" not in tables
     assert small.query("select distinct set_name from cases") == [("lab",)]
 
 
