@@ -65,6 +65,7 @@ def _describe(workspace: Workspace, campaign: Campaign) -> dict[str, Any]:
     counters = (
         "jobs",
         "jobs_ended",
+        "jobs_answered",
         "jobs_failed",
         "calls",
         "refusals",
@@ -132,7 +133,8 @@ def _headline(campaign: dict[str, Any]) -> str:
 
 def _model_line(name: str, model: dict[str, Any]) -> str:
     text = (
-        f"      {name}: {model['jobs_ended']:,}/{model['jobs']:,} jobs, {model['jobs_failed']:,} failed, "
-        f"{model['calls']:,} calls, {model['refusals']:,} refused, {dollars(model['spent_usd'])}"
+        f"      {name}: {model['jobs_answered']:,}/{model['jobs']:,} jobs answered, "
+        f"{model['jobs_failed']:,} failed, {model['calls']:,} calls, {model['refusals']:,} refused, "
+        f"{dollars(model['spent_usd'])}"
     )
     return f"{text}; suspended" if model["suspended"] else text

@@ -92,7 +92,7 @@ class ProgressDisplay:
         task.total = line.total
         self._bars.update(task.id, completed=line.done)
         parts = [f"{line.done:,}/{line.total:,}" if line.total else f"{line.done:,}" if line.done else ""]
-        if task.speed and line.done != line.total:
+        if task.speed and line.done and line.done != line.total:
             parts.append(f"{task.speed:,.0f}/s" if task.speed >= 5 else f"{60 * task.speed:,.1f}/min")
             if line.total:
                 parts.append(f"{duration((line.total - line.done) / task.speed)} left")
@@ -115,10 +115,9 @@ def _lines(campaign: Campaign) -> list[_Line]:
     lines = [_Line(label, campaign.items_done, campaign.items, spent)]
     for name, tally in campaign.tallies.items():
         counts = (("failed", tally.jobs_failed), ("refused", tally.refusals))
-        remark = (
-            "suspended"
-            if tally.suspended
-            else ", ".join(f"{count:,} {what}" for what, count in counts if count)
-        )
-        lines.append(_Line(f"  {name}", tally.jobs_ended, tally.jobs, remark))
+        remark = ", ".join(f"{count:,} {what}" for what, count in counts if count)
+        if tally.suspended:  # its jobs end unanswered, which is no progress
+            lines.append(_Line(f"  {name}", 0, None, f"suspended at {tally.jobs_answered:,}/{tally.jobs:,}"))
+        else:
+            lines.append(_Line(f"  {name}", tally.jobs_ended, tally.jobs, remark))
     return lines

@@ -41,6 +41,10 @@ class Tally(msgspec.Struct):
     health: Health = Health()
     suspended: str | None = None  # why
 
+    @property
+    def jobs_answered(self) -> int:
+        return self.jobs_ended - self.jobs_failed
+
 
 class Progress(msgspec.Struct, frozen=True):
     """What a plan remembers between stages."""

@@ -43,6 +43,7 @@ def test_a_lasting_error_suspends_one_model_within_a_few_calls(socrates, provide
 
         assert simulator.stats()["bad"].calls <= 3
         assert told in stopped.err
+        assert "bad: 0/30 jobs answered" in socrates("status").out and "bad: 30/30" not in stopped.err
         assert {(row["status"], row["models_answered"]) for row in stopped.rows} == {("partial", "1")}
         assert all("bad" in row["note"] and row["logp_mean"] == row["logp_good"] for row in stopped.rows)
 
