@@ -110,6 +110,8 @@ def resume(name: str, options: RunOptions) -> int:
             if campaign.embedded and not workspace.environment.embedded and workspace.is_served(campaign):
                 raise InputError(f"Campaign {campaign_id} is still running in another terminal.")
             check_can_run(spec, options, workspace.environment, has_budget=budget is not None)
+            if campaign.cancelled:
+                say(f"Campaign {campaign_id} was cancelled, and now goes on.")
             if budget is not None:
                 say(
                     f"The budget is {dollars(budget / NANO)} in all, of which "
