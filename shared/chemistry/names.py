@@ -24,12 +24,14 @@ FORMULAS = {"CO": "carbon monoxide", "NO": "nitric oxide", "COS": "carbonyl sulf
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | dict.fromkeys("\u2018\u2019\u2032", "'")
 )
+_GREEK = str.maketrans({"\u03b1": "alpha", "\u03b2": "beta", "\u03b3": "gamma", "\u03b4": "delta"})
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}")
 _MIXTURE = re.compile(r"^poly|petroleum|\bmix(ed|ture)\b|\bisomers\b|(anes|enes|ols|amines)$")
 _PLACEHOLDERS = frozenset({"control", "blank", "unknown", "none", "n/a", "na", "nan", "null", "-", "?"})
 _LOCANTS = re.compile(r"\b(?:\d+|[omp]|cis|trans)\b|[-,()]")
+_STARTS_WITH_LOCANT = re.compile(r"[\d,]+-[a-z]")
 _UNDERSTOOD_LOCANT = re.compile(r"1-\D+|2-\D+ethanol")  # butanol is 1-butanol; ethanol has no other site
-_WITH_ABBREVIATION = re.compile(r"(.+) \(([\w-]+)\)")
+_WITH_ABBREVIATION = re.compile(r"(.+?) \((.+)\)")
 _ASK_FOR_SMILES = "give its SMILES"
 
 
@@ -65,7 +67,7 @@ def is_listed(text: str) -> bool:
 
 def look_up(text: str) -> Structure | Rejection:
     """The structure of a name, abbreviation, CAS number or InChIKey, with a note of what it resolved to."""
-    name = " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split())
+    name = " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY | _GREEK).split())
     found = _meaning(name)
     if isinstance(found, Rejection):
         return found
@@ -93,8 +95,13 @@ def _meaning(name: str) -> Meaning | Rejection:
     if key := INCHI_KEY.fullmatch(name):
         record = _catalogue().search_InChI_key(key[1])
         return _of(record) if record else Rejection("invalid", f"unknown InChIKey: {_ASK_FOR_SMILES}")
-    if (both := _WITH_ABBREVIATION.fullmatch(name)) and is_abbreviation(both[2]):
-        return _by_name(both[1])
+    if both := _WITH_ABBREVIATION.fullmatch(name):
+        if is_abbreviation(both[2]):
+            return _by_name(both[1])
+        if is_abbreviation(both[1]):  # "MDEA (piperazine)" is more likely a blend
+            found = _by_name(both[2])
+            if isinstance(found, Meaning) and not contradicts(both[1], found.smiles):
+                return found
     return _by_name(name)
 
 
@@ -126,6 +133,11 @@ def _by_name(name: str) -> Meaning | Rejection:
     isomers = sum(_LOCANTS.sub("", solvent) == lower for solvent in _spelled_out())  # the methylpiperazines
     if isomers > 1 or (_LOCANTS.sub("", common) == lower and not _UNDERSTOOD_LOCANT.fullmatch(common)):
         return Rejection("invalid", f"{name} does not say which isomer: if it is {guess}, write that")
+    # The catalogue has diaminopropane as a synonym of a phenol.
+    if (formulas := _formulas_without_locants().get(lower)) and record.formula not in formulas:
+        return Rejection(
+            "invalid", f"{name} does not say which isomer: write its locants, or {_ASK_FOR_SMILES}"
+        )
     return _of(record)
 
 
@@ -141,6 +153,15 @@ def _abbreviation_key(text: str) -> str:
 @cache
 def _spelled_out() -> dict[str, Meaning]:
     return {meaning.name.lower(): meaning for meanings in abbreviations().values() for meaning in meanings}
+
+
+@cache
+def _formulas_without_locants() -> dict[str, set[str]]:
+    formulas: dict[str, set[str]] = {}
+    for record in _catalogue().CAS_index.values():
+        if _STARTS_WITH_LOCANT.match(record.common_name):
+            formulas.setdefault(_LOCANTS.sub("", record.common_name.lower()), set()).add(record.formula)
+    return formulas
 
 
 @cache

@@ -24,6 +24,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff\u00ad"))
 _BRACKET_ATOM = re.compile(r"\[[^\]]*\]")
 _NOT_A_SMILES_LETTER = re.compile(r"[ad-kmqt-zADEGJ-MQRT-Z]")
 _NUMBERS_AND_DASHES = re.compile(r"\d+(?:[-/.\u2010-\u2014\u2212]\d+){2}")
+_DRESSED_CAS_NUMBER = re.compile(r"""(?i)(?:CAS[-a-z .:#]*|[\[('"=]+)(\d+-\d\d-\d)[\])"]?""")
 _LONGEST_NAME = 1000
 
 
@@ -76,7 +77,8 @@ def _read_inchi(inchi: str) -> Structure | Rejection:
 
 
 def _tidy(text: str) -> str:
-    return (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_INVISIBLE)).strip()
+    text = (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_INVISIBLE)).strip()
+    return number[1] if (number := _DRESSED_CAS_NUMBER.fullmatch(text)) else text
 
 
 def _drawn(mol: Chem.Mol | None, notation: str) -> Structure | Rejection:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 from rdkit import Chem, rdBase
+from rdkit.Chem import rdqueries
 
 from shared.chemistry.salts import NoParentError, neutral_parent
 
@@ -27,6 +28,7 @@ _ORDINARY = re.compile(
 )
 _CARBON = re.compile(r"C(?!l)|c")
 _INORGANIC_CARBON = frozenset({"O=C=O", "[C-]#[O+]", "O=C(O)O"})
+_LABELLED = rdqueries.HasPropQueryAtom("molFileAlias")
 _REPEAT_UNITS = frozenset({"SRU", "COP", "MON", "MER", "CRO", "GRA", "MOD", "ANY", "GEN"})
 
 
@@ -81,11 +83,22 @@ def standardize_drawing(mol: Chem.Mol) -> Structure | Rejection:
         return NO_STRUCTURE
     if mol.GetNumHeavyAtoms() > MAX_ATOMS:
         return _TOO_LARGE
+    if reason := _unexpanded_label(mol):
+        return Rejection("unsupported", reason)
     checked = Chem.Mol(mol)
     if Chem.SanitizeMol(checked, catchErrors=True):
         return _why_invalid(mol)
     Chem.AssignStereochemistry(checked, cleanIt=True, force=True)
     return _parent_of(Chem.RemoveHs(checked))
+
+
+def _unexpanded_label(mol: Chem.Mol) -> str:
+    """RDKit reads an atom labelled Ph or NHBoc as the one atom beneath the label."""
+    for atom in mol.GetAtomsMatchingQuery(_LABELLED):
+        label = atom.GetProp("molFileAlias")
+        if re.sub(r"H\d?(?![a-z])|[^A-Za-z]", "", label) not in ("", atom.GetSymbol()):
+            return f"a group is drawn only as the label {label[:20]!r}: expand it"
+    return ""
 
 
 def _is_ordinary(smiles: str) -> bool:
@@ -100,6 +113,8 @@ def _parent_of(mol: Chem.Mol) -> Structure | Rejection:
         parent = neutral_parent(mol)
     except NoParentError as error:
         return Rejection("unsupported", str(error))
+    if "~" in parent.smiles:
+        return Rejection("unsupported", "a query structure (a bond has no definite order)")
     if parent.smiles in _INORGANIC_CARBON:
         return Rejection("unsupported", "inorganic")
     notes = [parent.note] if parent.note else []

@@ -22,7 +22,13 @@ ROOT = Path(__file__).parents[2]
         ("DEA", "OCCNCCO"),
         ("2-MPZ", "CC1CNCCN1"),
         ("Ethanolamine (MEA)", "NCCO"),
+        ("TEA (triethylamine)", "CCN(CC)CC"),
+        ("\u03b2-alanine", "NCCC(=O)O"),
+        ("CAS No. 141-43-5", "NCCO"),
+        ("[141-43-5]", "NCCO"),
+        ('="141-43-5"', "NCCO"),
         ("ETHANOLAMINE", "NCCO"),
+        ("thiophenol", "Sc1ccccc1"),
         ("urea", "NC(N)=O"),
         ("141-43-5", "NCCO"),
         ("141\u201343\u20135", "NCCO"),
@@ -45,6 +51,8 @@ def test_a_name_says_what_it_resolved_to(text, smiles):
         ("NBS", "among names"),
         ("CO", "carbon monoxide"),
         ("xylene", "which isomer"),
+        ("diaminopropane", "which isomer"),
+        ("MDEA (piperazine)", "known name"),
         ("polyethylene glycol", "polymer"),
         ("petroleum ether", "mixture"),
         ("control", "no structure"),
@@ -67,6 +75,18 @@ def test_text_that_is_also_a_smiles_follows_its_column():
 def test_an_inchi_or_a_molfile_gives_the_same_structure_as_the_smiles(smiles):
     mol = Chem.MolFromSmiles(smiles)
     assert resolve(Chem.MolToInchi(mol)).smiles == resolve(Chem.MolToMolBlock(mol)).smiles == smiles
+
+
+def test_a_drawing_that_leaves_the_structure_open_is_refused():
+    molfile = Chem.MolToMolBlock(Chem.MolFromSmiles("NCCO"))
+
+    def labelled(label):
+        return resolve(molfile.replace("M  END", f"A    1\n{label}\nM  END"))
+
+    assert "'NHBoc'" in labelled("NHBoc").reason
+    assert labelled("NH2").smiles == labelled("H2N").smiles == labelled("N1").smiles == "NCCO"
+    for order in "5678":
+        assert "query" in resolve(molfile.replace("  1  2  1", f"  1  2  {order}")).reason
 
 
 def test_abbreviations_and_examples_agree_with_the_catalogue():
