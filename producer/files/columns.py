@@ -19,7 +19,6 @@ _TITLES = {
     Holds.INCHI_KEY: "InChIKeys",
     Holds.NAME: "names",
 }
-_SIDE = re.compile(r"(?:(.+)([ab12])|([ab12])(.+))")
 
 
 class StructureColumn(msgspec.Struct, frozen=True):
@@ -64,11 +63,11 @@ def named_column(table: Table, name: str, option: str) -> int:
 
 def structure_column(table: Table, name: str | None) -> StructureColumn:
     if name is not None:
-        return _as_named(table, named_column(table, name, "--column"))
+        return column_at(table, named_column(table, name, "--column"))
     if table.has_molfiles:
         fields = [index for index, header in enumerate(table.columns) if header_holds(header) == Holds.SMILES]
         return StructureColumn(None, fallback=fields[0] if fields else None)
-    holds = _holdings(table)
+    holds = holdings(table)
     best = max(holds)
     if not best:
         raise InputError(
@@ -81,32 +80,14 @@ def structure_column(table: Table, name: str | None) -> StructureColumn:
             f"{table.name} has {_TITLES[best]} in several columns: {listing(table, candidates)}. "
             "Choose one with --column."
         )
+    if best == Holds.SMILES and (rival := _rival(table, candidates[0], holds)) is not None:
+        raise InputError(
+            f"{table.name} has different molecules in columns {listing(table, [rival, *candidates])}, "
+            "if the second holds SMILES. Choose one with --column."
+        )
     names = [index for index, held in enumerate(holds) if held == Holds.NAME]
     names = _narrowed(table, names, Holds.NAME) if names and best in (Holds.CAS, Holds.INCHI_KEY) else []
     return StructureColumn(candidates[0], best, names[0] if len(names) == 1 else None)
-
-
-def pair_columns(table: Table, name_a: str | None, name_b: str | None) -> tuple[StructureColumn, ...]:
-    a = None if name_a is None else named_column(table, name_a, "--column-a")
-    b = None if name_b is None else named_column(table, name_b, "--column-b")
-    if a is None or b is None:
-        holds = _holdings(table)
-        free = [index for index, held in enumerate(holds) if held and index not in (a, b)]
-        if a is None:
-            a = _side_column(table, free, holds, "a1")
-        if b is None:
-            b = _side_column(table, free, holds, "b2")
-        free = [index for index in free if index not in (a, b)]
-        best = [index for index in free if holds[index] == max(holds[other] for other in free)]
-        if len(best) == (a is None) + (b is None):  # the only ones left, from left to right
-            a = best.pop(0) if a is None else a
-            b = best.pop(0) if b is None else b
-    if a is None or b is None or a == b:
-        raise InputError(
-            f"{table.name} needs two columns of molecules, smiles_a and smiles_b. "
-            f"Name them with --column-a and --column-b: {listing(table)}."
-        )
-    return _as_named(table, a), _as_named(table, b)
 
 
 def name_column(table: Table, structures: Sequence[StructureColumn]) -> int | None:
@@ -133,14 +114,14 @@ def name_column(table: Table, structures: Sequence[StructureColumn]) -> int | No
     return best if merit(best) else None
 
 
-def _as_named(table: Table, index: int) -> StructureColumn:
+def column_at(table: Table, index: int) -> StructureColumn:
     holds = _column_holds(table, index, look_up_names=False) or _column_holds(
         table, index, look_up_names=True
     )
     return StructureColumn(index, holds or Holds.SMILES)
 
 
-def _holdings(table: Table) -> list[Holds]:
+def holdings(table: Table) -> list[Holds]:
     columns = range(len(table.columns))
     holds = [_column_holds(table, index, look_up_names=False) for index in columns]
     if max(holds) > Holds.NAME:
@@ -202,14 +183,29 @@ def _narrowed(table: Table, candidates: list[int], holds: Holds) -> list[int]:
     if len(isomeric) == 1 and len(plain) == len(candidates) - 1:  # PubChem's two spellings
         return isomeric
     if holds == Holds.SMILES and _always_agree(table, candidates):
-        return candidates[:1]
+        # The one that shows the salts, or a salt's value would pass for its parent's.
+        return [max(candidates, key=lambda index: _salts(table, index))]
     return candidates
 
 
-def _names_others(table: Table, one: int, other: int) -> bool:
+def _salts(table: Table, index: int) -> int:
+    results = (read_structure(record.cell(index)) for record in table.records())
+    return sum(isinstance(result, Structure) and result.was_salt for result in results)
+
+
+def _rival(table: Table, index: int, holds: list[Holds]) -> int | None:
+    """Codes such as CCS and BOC are valid SMILES. A column of names or numbers may contradict them."""
+    cells = [cell for record in table.head if (cell := record.cell(index).strip())]
+    if header_holds(table.columns[index]) or not all(cell.isalpha() for cell in cells):
+        return None
+    others = [other for other, held in enumerate(holds) if held and other != index]
+    return next((other for other in others if _names_others(table, other, index, "smiles")), None)
+
+
+def _names_others(table: Table, one: int, other: int, notation: Notation = "name") -> bool:
     """Whether two columns of names mostly resolve to different molecules, as `amine` and `solvent` would."""
     pairs = [
-        (resolve(record.cell(one), "name"), resolve(record.cell(other), "name")) for record in table.head
+        (resolve(record.cell(one), "name"), resolve(record.cell(other), notation)) for record in table.head
     ]
     differ = [a.smiles != b.smiles for a, b in pairs if isinstance(a, Structure) and isinstance(b, Structure)]
     return 2 * sum(differ) > len(differ)
@@ -223,19 +219,3 @@ def _always_agree(table: Table, candidates: list[int]) -> bool:
         if count > 2000 or len({isinstance(result, Structure) and result.smiles for result in results}) > 1:
             return False
     return True
-
-
-def _side(header: str) -> str:
-    if key(header) in ("a", "b"):
-        return key(header)
-    match = _SIDE.fullmatch(key(header))
-    if match and header_holds(match[1] or match[4]):
-        return match[2] or match[3]
-    return words(header)[-1] if words(header) else ""
-
-
-def _side_column(table: Table, free: list[int], holds: list[Holds], marks: str) -> int | None:
-    marked = [index for index in free if _side(table.columns[index]) in tuple(marks)]
-    marked = [index for index in marked if not table.columns[index].startswith("standard_smiles")] or marked
-    best = [index for index in marked if holds[index] == max(holds[other] for other in free)]
-    return best[0] if len(best) == 1 else None

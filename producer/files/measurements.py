@@ -12,7 +12,6 @@ from producer.files.columns import label, name_column, structure_column
 from producer.files.formats import read_table
 from producer.files.headers import key, words
 from producer.files.quantities import (
-    CENSORED,
     UnusableValueError,
     decimal_mark,
     find_unit,
@@ -21,7 +20,8 @@ from producer.files.quantities import (
 )
 from producer.files.resolution import resolved_blocks
 from producer.files.table import Record, Table
-from producer.files.value_column import column_unit, value_column
+from producer.files.value_column import column_unit, has_values, value_column
+from producer.files.value_context import ValueContext
 from producer.files.writers import restored
 from shared.cases.case import Case
 from shared.chemistry.identity import family_of
@@ -48,7 +48,7 @@ def read_measurements(
     unit: str | None = None,
     salts_as_parent: bool = False,
 ) -> Measurements:
-    table = read_table(path, [column, value_column])
+    table = read_table(path, [column, value_column], lambda sheet: has_values(sheet, prop))
     structures = structure_column(table, column)
     reader = _CaseReader(table, prop, structures.index, name_column(table, [structures]), value_column, unit)
     replicates: dict[str, list[Case]] = {}
@@ -87,8 +87,8 @@ class _CaseReader:
         self._value = value_column(table, prop, value, structure)
         self._unit = column_unit(table, self._value, prop, unit)
         keys = [key(header) for header in table.columns]
-        self._units = _first(keys, "unit", "units", "metric", "standardunits") if prop.unit else None
-        self._relation = _first(keys, "relation", "qualifier", "operator", "modifier", "standardrelation")
+        self._context = ValueContext(table, prop, self._value, is_asked_for=value is not None)
+        self._units = self._context.units
         self._source = next(
             (
                 index
@@ -101,6 +101,8 @@ class _CaseReader:
         is_export = {*_EXPORT_COLUMNS, "source", "set", "shared"} <= set(keys)
         self._exported = {header: keys.index(header) for header in _EXPORT_COLUMNS} if is_export else {}
         self._mark = decimal_mark([record.cell(self._value) for record in table.records()])
+        if table.is_sheet and self._mark == ",":  # the cells stored as numbers still come with a point
+            self._mark = None
         if self._unit is None and self._units is None:
             raise InputError(
                 f"Column {label(table, self._value)} of {table.name} does not state its unit. "
@@ -118,9 +120,8 @@ class _CaseReader:
             raise UnusableValueError(
                 f"more cells than columns: put quotes round any cell that holds {self._table.separator!r}"
             )
+        self._context.check(record)
         cell = record.cell(self._value)
-        if CENSORED.search(relation := record.cell(self._relation)):
-            cell = relation + cell
         has_mass_units = len(units_of(self._prop)) > 1 and "mol" in self._prop.unit
         weight = rdMolDescriptors._CalcMolWt(Chem.MolFromSmiles(structure.smiles)) if has_mass_units else 1.0
         case = Case(
@@ -149,10 +150,6 @@ class _CaseReader:
         if not (0 <= spread < math.inf and 1 <= count < 10**6):
             raise UnusableValueError("impossible spread or count of replicates")
         return msgspec.structs.replace(case, spread=spread, replicates=count)
-
-
-def _first(keys: list[str], *wanted: str) -> int | None:
-    return next((index for index, header in enumerate(keys) if header in wanted), None)
 
 
 def _merged(group: Sequence[Case]) -> Case:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from producer.files.columns import StructureColumn, name_column, pair_columns, structure_column
+from producer.files.columns import StructureColumn, name_column, structure_column
 from producer.files.formats import read_table
+from producer.files.pair_columns import has_pairs, pair_columns
 from producer.files.resolution import resolved_blocks
 from producer.files.table import Record, Table
 from shared.chemistry.filters import Filters
@@ -45,7 +46,7 @@ def read_molecules(path: str, *, column: str | None = None, filters: Filters | N
 
 
 def read_pairs(path: str, *, column_a: str | None = None, column_b: str | None = None) -> MoleculeFile:
-    table = read_table(path, [column_a, column_b])
+    table = read_table(path, [column_a, column_b], has_pairs)
     return _molecule_file(table, pair_columns(table, column_a, column_b), None)
 
 

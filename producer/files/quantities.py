@@ -47,6 +47,7 @@ _UNITS: dict[str, dict[str, Conversion]] = {
 }
 _SPELLINGS = {
     "celsius": "c",
+    "oc": "c",
     "kelvin": "k",
     "fahrenheit": "f",
     "m": "moll",
@@ -63,6 +64,8 @@ _VALUE = re.compile(
 )
 CENSORED = re.compile(r"[<>≤≥]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_SUPERSCRIPTS = re.compile("[\u207b\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
+_TIMES_TEN = re.compile(r"(?<=\d) ?[x\u00d7*\u00b7] ?10(?:\^|(?=-))(?=[-+]?\d)")
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
 
 
@@ -81,6 +84,7 @@ def _unit_key(text: str) -> str:
         unicodedata.normalize("NFKC", text.replace("º", "")).lower().replace("μ", "u").replace("log10", "log")
     )
     text = re.sub(r"^\W*in |deg(rees?)?|[^a-z0-9%]", "", text)
+    text = re.sub(r"(?<=l)1$", "", text)  # g L-1
     return _SPELLINGS.get(text, text)
 
 
@@ -146,5 +150,6 @@ def _parse(cell: str) -> re.Match[str] | None:
 
 
 def _tidy(cell: str) -> str:
-    text = unicodedata.normalize("NFKC", cell.replace("º", "°")).translate(_DASHES)
-    return " ".join(text.split()).removeprefix("'")
+    text = _SUPERSCRIPTS.sub(r"^\g<0>", cell.replace("º", "°"))  # or a footnote's mark would become a digit
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_DASHES).split())
+    return _TIMES_TEN.sub("e", text).removeprefix("'").removesuffix(" (lit.)")

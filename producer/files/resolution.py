@@ -8,7 +8,7 @@ from itertools import chain, islice
 from rdkit import Chem
 
 from producer.files.columns import StructureColumn
-from producer.files.headers import Holds
+from producer.files.headers import Holds, cell_holds
 from producer.files.table import Record, Table
 from shared.chemistry.amines import is_secondary_amine
 from shared.chemistry.filters import Filters
@@ -38,7 +38,7 @@ def resolved_blocks(
     for results in _read_blocks(map(texts_of, blocks), filters):
         each = iter(results)
         yield [
-            (record, [_settled(table, record, column, next(each), filters) for column in columns])
+            (record, [_settled(table, record, column, columns, next(each), filters) for column in columns])
             for record in waiting.popleft()
         ]
 
@@ -70,11 +70,20 @@ def _text(record: Record, column: StructureColumn) -> str:
 
 
 def _settled(
-    table: Table, record: Record, column: StructureColumn, read: Judged, filters: Filters | None
+    table: Table,
+    record: Record,
+    column: StructureColumn,
+    columns: Sequence[StructureColumn],
+    read: Judged,
+    filters: Filters | None,
 ) -> Judged:
     """Look up what is no structure. That happens in this process, so that the catalogue is loaded once."""
     result = read[0]
-    if column.holds == Holds.SMILES and not _is_invalid(result):  # even with surplus cells, it is whole
+    if (
+        column.holds == Holds.SMILES
+        and not _is_invalid(result)
+        and not _may_be_shifted(table, record, columns)
+    ):
         return read
     if table.overflows(record):
         reason = f"more cells than columns: put quotes round any cell that holds {table.separator!r}"
@@ -83,6 +92,18 @@ def _settled(
     if other := record.cell(column.fallback).strip():
         result = _with_fallback(result, other, column)
     return read if result is read[0] else _judged(result, filters)
+
+
+def _may_be_shifted(table: Table, record: Record, columns: Sequence[StructureColumn]) -> bool:
+    """Whether a surplus cell to the left may have pushed the structures on, and others into their place."""
+    surplus = len(record.cells) - len(table.columns)
+    return surplus > 0 and any(
+        all(
+            column.index and cell_holds(record.cell(column.index + shift)) == Holds.SMILES
+            for column in columns
+        )
+        for shift in range(1, surplus + 1)
+    )
 
 
 def _with_fallback(

@@ -26,7 +26,11 @@ def is_sdf(source: Source) -> bool:
 
 def read_sdf(source: Source) -> Table:
     fields: dict[str, None] = {}
-    for text in _record_texts(source):  # any record may bring a new field
+    for number, text in enumerate(_record_texts(source), 1):  # any record may bring a new field
+        if text.count("\nM  END") > 1:
+            raise InputError(
+                f"{source.name}, record {number}, holds several structures. End each with a line $$$$."
+            )
         fields.update(dict.fromkeys(_FIELD.findall(text)))
         if len(fields) > MAX_FIELDS:
             raise InputError(f"{source.name} has over {MAX_FIELDS:,} different data fields, the limit.")

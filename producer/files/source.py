@@ -22,6 +22,7 @@ MAX_UNPACKED_BYTES = 4_000_000_000
 MAX_PACKING_RATIO = 200  # lists of molecules pack about 5 to 1
 _ANY_RATIO_BYTES = 100_000_000
 _CHUNK_BYTES = 1 << 16
+_EXAMINED_BYTES = 10_000_000  # for the encoding
 _ENCODINGS = [
     "utf-8",
     "utf-8-sig",
@@ -62,7 +63,7 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         """The text, with its line endings as they are."""
-        encoding = self._encoding
+        encoding = self.encoding
         with self.binary() as file, io.TextIOWrapper(file, encoding, newline="") as text:
             try:
                 yield text
@@ -70,33 +71,31 @@ class Source:
                 raise InputError(f"{self.name} is not text, or mixes encodings. Save it as UTF-8.") from error
 
     @cached_property
-    def _encoding(self) -> str:
-        encoding = chardet.detect(self._checked_sample(), include_encodings=_ENCODINGS)["encoding"]
+    def encoding(self) -> str:
+        self._check_limits()
+        with self.binary() as file:
+            encoding = chardet.detect(
+                file.read(_EXAMINED_BYTES + 1), max_bytes=_EXAMINED_BYTES, include_encodings=_ENCODINGS
+            )["encoding"]
         if encoding is None:
             raise InputError(f"{self.name} is not text: it has control bytes. Give CSV, SMILES, SDF or xlsx.")
         return encoding
 
-    def _checked_sample(self) -> bytes:
-        """Hold the whole input to the limits before any row is used, and return its first non-ASCII lines."""
-        sample, total = b"", 0
+    def _check_limits(self) -> None:
+        """Hold the whole input to the limits before any row is used."""
+        total = 0
         with self.binary() as file:
             while chunk := file.read(_CHUNK_BYTES):
                 rest = file.readline(MAX_LINE_BYTES)
                 if len(rest) == MAX_LINE_BYTES and b"\r" not in rest:
                     raise InputError(f"{self.name} has a line of over {MAX_LINE_BYTES:,} bytes, the limit.")
-                chunk += rest
-                total += len(chunk)
+                total += len(chunk) + len(rest)
                 if total > MAX_UNPACKED_BYTES:
                     raise _too_large(self.name)
                 if total > max(_ANY_RATIO_BYTES, MAX_PACKING_RATIO * self._size):
                     raise InputError(
                         f"{self.name} unpacks to over {MAX_PACKING_RATIO} times its size, the limit."
                     )
-                if not sample or (sample.isascii() and b"\0" not in sample and not chunk.isascii()):
-                    sample = chunk
-        if sample.isascii() or b"\0" in sample:  # lines cannot be cut out of UTF-16
-            return sample
-        return b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
 
 
 def _seekable(path: str) -> IO[bytes]:

@@ -32,7 +32,9 @@ class Table(msgspec.Struct, frozen=True, kw_only=True):
     notes: list[str]
     has_header: bool = True
     has_molfiles: bool = False
+    is_sheet: bool = False
     separator: str = ","
+    above_header: list[str] = []  # it may name groups of columns
 
     def overflows(self, record: Record) -> bool:
         return len(record.cells) > len(self.columns) and is_filled(record.cells[len(self.columns) :])
@@ -120,16 +122,22 @@ def _could_be_record(row: list[str], model: list[str], holds: list[Holds], heade
     cells = [cell for cell, held in zip(row, holds, strict=False) if held == max(holds)]
     if row[0].startswith(("#", "```")) or not cells:
         return False
-    if not header_is_usual or all(
-        cell.strip() and "_" not in cell and not could_be_name(cell) for cell in cells
-    ):
+    if not header_is_usual or all(_is_faulty_smiles(cell) for cell in cells):
         return True
     numeric = [is_number(cell) for cell, below in zip(row, model, strict=False) if cell and is_number(below)]
     if numeric:
         return all(numeric)
-    if max(holds) == Holds.NAME:  # a name that the catalogue lacks
-        return 2 * filled_width(row) > filled_width(model)
+    if max(holds) == Holds.NAME:  # a name that the catalogue lacks, unless it is "Amine 1" or "Solvent B"
+        is_header = all(header_holds(re.sub(r"(?i)[ _-][ab]$|\d$", "", cell.strip())) for cell in cells)
+        return not is_header and 2 * filled_width(row) > filled_width(model)
     return all(cell_holds(cell, look_up_names=True) for cell in cells)
+
+
+def _is_faulty_smiles(cell: str) -> bool:
+    """Mistyped, or followed by a name. A header in any script is neither."""
+    if not cell.strip() or "_" in cell or re.search(r"[^\W\x00-\x7f]", cell.split()[0]):
+        return False
+    return not could_be_name(cell) or cell_holds(cell.split()[0]) == Holds.SMILES
 
 
 def table_of(name: str, rows: Callable[[], Iterator[Record]], layout: Layout, separator: str = ",") -> Table:
@@ -162,6 +170,7 @@ def table_of(name: str, rows: Callable[[], Iterator[Record]], layout: Layout, se
         notes=notes,
         has_header=layout.header is not None,
         separator=separator,
+        above_header=top[layout.header - 1].cells if layout.header else [],
     )
 
 
@@ -171,7 +180,8 @@ def _is_comment(record: Record, separator: str) -> bool:
     if not _COMMENT.match(first):
         return False
     rest = record.cells[1:]
-    return (" " in first + separator or not is_filled(rest)) and not any(map(cell_holds, rest))
+    is_prose = separator == " " or first.startswith(("# ", "##")) or not is_filled(rest)
+    return is_prose and not any(map(cell_holds, rest))
 
 
 def _lacks_index_header(columns: list[str], head: list[Record]) -> bool:

@@ -22,6 +22,10 @@ _MEASURED = (
     "|octanol|water|ow|shakeflask|(?:at)?2[05]c)"
 )
 _LOOKALIKE = re.compile(r"log[pd]|kow|pred|calc|estimat")
+COMPUTED = re.compile(r"(?i)\b(?:calc(?!i)|pred|comput|estimat|est\b|qsar)")
+_PLAIN_TITLES = ("value", "measured", "measuredvalue")
+_MIXES_QUANTITIES = frozenset({"property", "type", "standardtype", "endpoint", "parameter"})
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
 _USUALLY_IN_OTHER_UNITS = re.compile(r"^t[bm]$|^(?!.*log).*sol")
 
 
@@ -29,12 +33,12 @@ def value_column(table: Table, prop: Property, name: str | None, taken: int | No
     if name is not None:
         return named_column(table, name, "--value-column")
     free = [index for index in range(len(table.columns)) if index != taken]
-    names = "|".join(map(re.escape, [key(prop.name), key(prop.title), *_OTHER_NAMES.get(prop.name, ())]))
-    titles = {index: key(_split_unit(table.columns[index], prop)[0]) for index in free}
-    found = [index for index in free if re.fullmatch(f"{_MEASURED}*(?:{names}){_MEASURED}*", titles[index])]
-    lookalikes = [index for index in free if _LOOKALIKE.search(titles[index])]
-    if not found and not lookalikes and not {"property", "type", "standardtype"} & set(titles.values()):
-        found = [index for index in free if titles[index] in ("value", "measured", "measuredvalue")]
+    titles = {index: title_key(table.columns[index], prop) for index in free}
+    computed = [index for index in free if _is_headed_as_computed(table, index)]
+    found = [index for index in free if _names(titles[index], prop) and index not in computed]
+    lookalikes = [index for index in free if _LOOKALIKE.search(titles[index]) or index in computed]
+    if not found and not lookalikes and not _MIXES_QUANTITIES & set(titles.values()):
+        found = [index for index in free if titles[index] in _PLAIN_TITLES]
     if not table.has_header:
         found = [index for index in free if _holds_fractions(table, index)]
     if len(found) == 1:
@@ -51,11 +55,27 @@ def value_column(table: Table, prop: Property, name: str | None, taken: int | No
     )
 
 
+def has_values(table: Table, prop: Property) -> bool:
+    return any(_names(title_key(header, prop), prop) for header in table.columns)
+
+
+def title_key(header: str, prop: Property) -> str:
+    return key(_split_unit(header, prop)[0])
+
+
 def column_unit(table: Table, index: int, prop: Property, given: str | None) -> str | None:
     """The unit by the option or the header; None when neither says, and the property's cannot be assumed."""
     title, stated = _split_unit(table.columns[index], prop)
+    stated = stated or find_unit(table.head[0].cell(index), prop)  # a row of units
+    if stated and "log" in title.lower() and prop.unit.startswith("log") and not stated.startswith("log"):
+        stated = find_unit(f"log {stated}", prop)  # logS (mol/L)
+        if stated is None:
+            raise InputError(f"Column {label(table, index)} is not in {prop.unit}. Convert it first.")
     if given is None:
-        return stated or (None if prop.unit and _USUALLY_IN_OTHER_UNITS.search(key(title)) else prop.unit)
+        # Any other header may state a unit that is not known here, as "S (ppm)" does.
+        is_plain = not table.has_header or key(title) in _PLAIN_TITLES or _names(key(title), prop)
+        is_open = len(units_of(prop)) > 1 and (not is_plain or _USUALLY_IN_OTHER_UNITS.search(key(title)))
+        return stated or (None if is_open else prop.unit)
     unit = find_unit(given, prop)
     if unit is None:
         cure = f"Choose from {', '.join(units_of(prop))}." if prop.unit else "It has none: leave --unit out."
@@ -67,18 +87,27 @@ def column_unit(table: Table, index: int, prop: Property, given: str | None) -> 
     return unit
 
 
+def _names(title: str, prop: Property) -> bool:
+    names = "|".join(map(re.escape, [key(prop.name), key(prop.title), *_OTHER_NAMES.get(prop.name, ())]))
+    return re.fullmatch(f"{_MEASURED}*(?:{names}){_MEASURED}*", title) is not None
+
+
+def _is_headed_as_computed(table: Table, index: int) -> bool:
+    """By a second row of the header. A merged cell is stored at its left end, and column 1 has titles."""
+    groups = [cell for cell in table.above_header[1 : index + 1] if cell.strip()]
+    return any(COMPUTED.search(cell) for cell in [*groups[-1:], table.head[0].cell(index)])
+
+
 def _split_unit(header: str, prop: Property) -> tuple[str, str | None]:
-    """`Boiling point (K)`, `bp_K` and `Tb / K` as a title and a unit."""
+    """`Boiling point (K) at 1 atm`, `bp_K` and `Tb / K` as a title and a unit."""
     parts = words(header.replace("º", " "))
     for start in range(1, len(parts)):
         unit = find_unit(" ".join(parts[start:]), prop)
         if unit and not parts[start - 1].isdigit():  # "at 25 C" is a condition
-            title = " ".join(parts[:start])
-            if "log" in title and not unit.startswith("log"):  # logS (mol/L)
-                unit = find_unit(f"log {unit}", prop)
-                if unit is None:
-                    raise InputError(f"Column {header!r} is not in {prop.unit}. Convert it first.")
-            return title, unit
+            return " ".join(parts[:start]), unit
+    for match in _BRACKETED.finditer(header):
+        if unit := find_unit(match[1], prop):
+            return header.replace(match[0], " "), unit
     return header, None
 
 

@@ -1,11 +1,11 @@
-"""Spreadsheets: the first visible sheet that holds molecules."""
+"""Spreadsheets: the visible sheet that best holds molecules."""
 
 import datetime
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -19,6 +19,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from producer.files.headers import Holds, cell_holds, key
 from producer.files.source import Source
 from producer.files.table import HEAD_ROWS, Layout, Record, Table, find_layout, is_filled, table_of
 from shared.errors import InputError
@@ -30,7 +31,7 @@ MAX_SHEET_CELLS = 30_000_000  # from A1 to the furthest filled row and column
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-def read_workbook(source: Source, wanted: Sequence[str]) -> Table:
+def read_workbook(source: Source, wanted: Sequence[str], suits: Callable[[Table], bool]) -> Table:
     sheets = _visible_sheets(source)
     found = _with_molecules(sheets, wanted, False) or _with_molecules(sheets, wanted, True)
     if not found:
@@ -38,9 +39,28 @@ def read_workbook(source: Source, wanted: Sequence[str]) -> Table:
             f"No visible sheet of {source.name} has a column of molecules. "
             "Head one 'smiles', 'name' or 'cas', or name it with --column."
         )
-    # A cover sheet may have a cell that says "Name"; the data sheet has structures.
-    sheet, layout = max(found, key=lambda entry: (entry[1].recognised > 0, entry[1].named))
-    table = table_of(source.name, partial(_rows, sheet), layout)
+
+    def merit(table: Table, layout: Layout) -> tuple[bool, ...]:
+        """A cover sheet may have a cell that says "Name", and a legend may list abbreviations."""
+        held = max(
+            (cell_holds(cell) for record in table.head for cell in record.cells), default=Holds.NOTHING
+        )
+        has_wanted = {key(header) for header in wanted} <= set(map(key, table.columns))
+        return (
+            bool(table.head),
+            has_wanted,
+            suits(table),
+            held >= Holds.INCHI,
+            held > Holds.NAME,
+            layout.recognised > 0,
+            layout.named,
+        )
+
+    tables = [
+        (sheet, table_of(source.name, partial(_rows, sheet), layout), layout) for sheet, layout in found
+    ]
+    sheet, table, _ = max(tables, key=lambda entry: merit(*entry[1:]))
+    table = msgspec.structs.replace(table, is_sheet=True)
     if len(sheets) == 1:
         return table
     others = ", ".join(repr(other.name) for other in sheets if other is not sheet)
@@ -104,7 +124,7 @@ def _with_molecules(
     return [
         (sheet, layout)
         for sheet, layout, head in zip(sheets, layouts, heads, strict=True)
-        if layout.named or 2 * layout.recognised > (0 if look_up_names else len(head))
+        if layout.named or 2 * layout.recognised > (0 if look_up_names else len(head) - layout.first_record)
     ]
 
 
@@ -121,6 +141,8 @@ def _as_shown(value: object) -> str:
         return value.value
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:  # a barcode keeps its digits
+        return str(int(value))
     if isinstance(value, float):
         return f"{value:.15g}"  # a spreadsheet's precision: 98.67, not 98.66999999999999
     if isinstance(value, datetime.datetime):

@@ -1,5 +1,6 @@
 import math
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +36,17 @@ def read(tmp_path):
         ("smiles,Boiling point (K)\nNCCO,443.15", "bp", 170),
         ("smiles,bp\nNCCO,338 °F", "bp", 170),
         ("smiles,mp [°C]\nNCCO,10-11", "mp", 10.5),
+        ("smiles,bp\n,K\nNCCO,443.15", "bp", 170),
+        ("smiles,bp (K) exp.\nNCCO,443.15", "bp", 170),
+        ("smiles,bp (oC)\nNCCO,170 °C (lit.)", "bp", 170),
+        ("smiles,mp,mp_unit,bp,bp_unit\nNCCO,10,C,443.15,K", "bp", 170),
+        ("smiles,bp,amount,unit\nNCCO,170,5,g", "bp", 170),
+        ("smiles,bp,pressure (kPa),vapour pressure\nNCCO,170,101.3,0.05", "bp", 170),
+        ("smiles,mp,mp qualifier,bp\nNCCO,10,<,170", "bp", 170),
+        ("Calculated and measured,,\nsmiles,logP,n\nNCCO,-1,3", "logp", -1),
+        (",Calculated,Measured\nsmiles,logP,logP\nNCCO,-1,-1.31", "logp", -1.31),
+        ("smiles,Solubility log(mol/L)\nNCCO,-2", "logs", -2),
+        ("smiles,Solubility (mol L-1) at 25 °C\nNCCO,1.0 \u00d7 10\u207b\u00b3", "logs", -3),
         ("smiles,logS (mol/L)\nNCCO,-2", "logs", -2),
         ("smiles,solubility,unit\nNCCO,610.84,mg/L", "logs", -2),
         ('smiles,Solubility (mg/L)\nNCCO,"6,108.4"', "logs", -1),
@@ -60,6 +72,10 @@ def test_a_computed_column_is_taken_only_when_asked_for(read, header):
         ("smiles,logp,logKow\nNCCO,1,2", "logp", {}, "several columns"),
         ("NCCO,1\nCNC,2", "logp", {}, "--value-column"),
         ("smiles,solubility\nNCCO,1", "logs", {}, "--unit"),
+        ("smiles,S (ppm)\nNCCO,1", "logs", {"value_column": "2"}, "--unit"),
+        ("smiles,bp_K_exp\nNCCO,443", "bp", {"value_column": "2"}, "--unit"),
+        ("smiles,logP,\n,calc.,exp.\nNCCO,-1,-1.31", "logp", {}, "may be computed"),
+        ("smiles,value,endpoint\nNCCO,1,logD", "logp", {}, "--value-column"),
         ("smiles,Tb\nNCCO,443", "bp", {}, "--unit"),
         ("smiles,bp (K)\nNCCO,443", "bp", {"unit": "C"}, "says K"),
         ("smiles,logp\nNCCO,1", "logp", {"unit": "K"}, "not a unit"),
@@ -86,6 +102,39 @@ def test_every_row_left_out_is_reported_by_its_line(read):
     assert result.cases == []
     assert [number for number, _ in result.skipped] == list(range(4, 12))
     assert all(word in reason for word, (_, reason) in zip(words, result.skipped, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "prop", "reason"),
+    [
+        ("smiles,logP,Sign\nNCCO,3,>", "logp", "limit"),
+        ("smiles,logP,logP_qualifier\nNCCO,3,'>='", "logp", "limit"),
+        ("smiles,,logP\nNCCO,<,3", "logp", "limit"),
+        ("smiles,logP,method\nNCCO,1,Calculated", "logp", "not measured"),
+        ("smiles,logP,type\nNCCO,1,LogD7.4", "logp", "not measured"),
+        ("smiles,bp,Pressure (mmHg)\nNCCO,70,101", "bp", "1 atm"),
+        ("smiles,logP,\nNCCO,-1,31", "logp", "cut at its comma"),
+        ("smiles,logP,note\nNCCO,-1,31", "logp", "cut at its comma"),
+        ("smiles,logP\nNCCO,1.2\u00b2", "logp", "not a number"),
+        ("smiles,parent smiles,SMILES 2,logP\nNCCO,NCCO,NCCO.Cl,1", "logp", "salt"),
+    ],
+)
+def test_a_value_that_its_row_belies_is_left_out(read, text, prop, reason):
+    result = read(text, prop)
+    assert result.cases == []
+    assert reason in result.skipped[0][1]
+
+
+def test_values_on_a_later_sheet_some_typed_with_a_comma(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["id", "smiles"], [1, "NCCO"]]:
+        book.active.append(row)
+    sheet = book.create_sheet()
+    for row in [["smiles", "Solubility (mmol/L)"], ["NCCO", 1.234], ["CNC", "6,5"]]:
+        sheet.append(row)
+    book.save(tmp_path / "lab.xlsx")
+    cases = read_measurements(str(tmp_path / "lab.xlsx"), PROPERTIES["logs"]).cases
+    assert [1000 * 10**case.value for case in cases] == pytest.approx([1.234, 6.5])
 
 
 def test_a_comma_that_may_mark_thousands_is_not_guessed(read):

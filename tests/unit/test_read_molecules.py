@@ -84,6 +84,8 @@ def record(smiles, title="", **fields):
         "Solvent;wt%\nMEA;30\ndimethylamine;10\n",
         "ethanolamine\nN,N-dimethylamine\n",
         "Bezeichnung,x\nethanolamine,1\ndimethylamine,2\n",
+        "名称,结构\n乙醇胺,NCCO\n二甲胺,CNC\n",
+        "name,what\nethanolamine,NCCO\ndimethylamine,CNC\n",
         "NCCO first one\nCNC second\n",
         "name   smiles\nfirst  NCCO\nsecond CNC\n",
     ],
@@ -109,6 +111,9 @@ def test_the_same_table_however_it_is_saved(save, text):
         ("smiles\n#N/A\nNCCO\n", ["invalid", "NCCO"]),
         ("id,name\n#1,ethanol\n#B2,xyz\n", ["CCO", "invalid"]),
         ("id,InChI\n1,InChI=1S/C2H7NO/c3-1-2-4/h4H,1-3H2\n", ["invalid"]),
+        ("id,name\nA1,ethanol\n#B 2,methanol\n", ["CCO", "CO"]),
+        ("NCCO MEA\nNCCO\nCNC\nCCN\n", ["invalid", *BOTH, "CCN"]),
+        ("name,solvent,smiles\nN,N-x,CCO,NCCO\nb,,CNC\nc,,CNC\n", ["invalid", "CNC", "CNC"]),
         ("smiles\nO\nxyz\n", ["unsupported", "invalid"]),
         ("name,smiles\nMEA,\nDEA,C1CC\n", ["invalid", "invalid"]),
     ],
@@ -140,13 +145,19 @@ def test_smiles_files(save, text, cells):
         *[(encoding, "β-Voë 25 °C") for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")],
         ("cp1252", "pipérazine"),
         ("cp1252", "5 µg/L"),
-        ("gbk", "乙醇胺"),
     ],
 )
 def test_encodings(save, encoding, name, plain_rows):
     text = "smiles,name\n" + ",plain row\n" * plain_rows + f"NCCO,{name}\n"
     with source.Source(save(text.encode(encoding))).text() as decoded:
         assert decoded.read() == text
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("gb18030", "乙醇胺"), ("cp932", "エタノールアミン")])
+def test_a_code_page_is_named(save, encoding, name):
+    file = read_molecules(save(f"smiles,name\nNCCO,{name}\n".encode(encoding)))
+    assert rows_of(file)[0].cells == ["NCCO", name]
+    assert f"as {encoding}" in file.notes[0].lower()
 
 
 @given(
@@ -186,6 +197,9 @@ def test_two_possible_columns_need_the_option(save):
         (b"Models can now predict straight from SMILES strings\nas we show\n", "--column"),
         (b'smiles,name\nNCCO,"open\nCNC,b\n', "line 2"),
         (gzip.compress(b"smiles\nNCCO\n" * 50)[:-9], "gzip"),
+        (b"Amine,Use\npiperazine,CCS\nmorpholine,CCS\n", "'Amine', 'Use'.*--column"),
+        (b"CAS,Supplier\n141-43-5,BOC\n", "'CAS', 'Supplier'.*--column"),
+        (record("NCCO").replace("$$$$\n", "").encode() * 2, "several structures"),
         (b"PK\x03\x04 and no more", "spreadsheet"),
         (bytes(range(256)) * 20, "not text"),
         (b"C" * (2 * source.MAX_LINE_BYTES), "line of over"),
@@ -217,6 +231,20 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(save):
     assert "sheet 'data'" in file.notes[0]
 
 
+def test_the_sheet_that_the_command_needs_is_chosen(save):
+    sheets = {
+        "template": [["smiles"]],
+        "legend": [["Abbreviation", "Meaning"], ["PZ", "a promoter"]],
+        "data": [["barcode", "Struktur"], [1234567890123456, "NCCO"]],
+        "other": [["product"], ["CCN"]],
+        "pairs": [["left_a", "right_b"], ["NCCO", "CNC"]],
+    }
+    path = save(workbook(**sheets), "in.xlsx")
+    assert [row.cells for row in rows_of(read_molecules(path))] == [["1234567890123456", "NCCO"]]
+    assert outcomes(read_molecules(path, column="product")) == ["CCN"]
+    assert outcomes(read_pairs(path)) == BOTH
+
+
 def test_a_stray_cell_far_from_the_table_is_refused(save):
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["ZZ50000"] = "NCCO", "x"
@@ -244,6 +272,7 @@ def test_an_sdf_gives_one_row_a_record(save):
         "b,a\nCNC,NCCO\n",
         "name_b,name_a\ndimethylamine,MEA\n",
         "NCCO CNC\n",
+        "Amine 1,Amine 2\nMEA,dimethylamine\n",
     ],
 )
 def test_pairs(save, text):
