@@ -24,6 +24,7 @@ _ANY_RATIO_BYTES = 100_000_000
 _CHUNK_BYTES = 1 << 16
 _EXAMINED_BYTES = 10_000_000  # for the encoding
 _ENCODINGS = [
+    "ascii",
     "utf-8",
     "utf-8-sig",
     "utf-16",
@@ -79,7 +80,7 @@ class Source:
             )["encoding"]
         if encoding is None:
             raise InputError(f"{self.name} is not text: it has control bytes. Give CSV, SMILES, SDF or xlsx.")
-        return encoding
+        return "utf-8" if encoding == "ascii" else encoding  # its superset, for the bytes not examined
 
     def _check_limits(self) -> None:
         """Hold the whole input to the limits before any row is used."""

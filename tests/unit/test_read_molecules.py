@@ -160,6 +160,14 @@ def test_a_code_page_is_named(save, encoding, name):
     assert f"as {encoding}" in file.notes[0].lower()
 
 
+def test_a_file_that_starts_as_ascii_is_utf_8(save, monkeypatch):
+    monkeypatch.setattr(source, "_EXAMINED_BYTES", 1000)
+    rows = "NCCO,the first sample of the solvent that we have\n" * 30
+    file = read_molecules(save(f"smiles,name\n{rows}CNC,\u03b2\n"))
+    assert rows_of(file)[-1].cells == ["CNC", "\u03b2"]
+    assert len(file.notes) == 1
+
+
 @given(
     st.lists(st.text("07NA-,;\"' \té=\n", max_size=8), min_size=1, max_size=4),
     st.sampled_from(",;\t"),
