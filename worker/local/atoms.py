@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from worker.local.graphs import AROMATIC, DOUBLE, SINGLE, TRIPLE, Graph
 
-CARBON, NITROGEN, OXYGEN, FLUORINE, SULFUR = 6, 7, 8, 9, 16
+HYDROGEN, CARBON, NITROGEN, OXYGEN, FLUORINE, SULFUR = 1, 6, 7, 8, 9, 16
 
 Mask = NDArray[np.bool_]
 

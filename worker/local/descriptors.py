@@ -8,14 +8,14 @@ from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
 from worker.local.atoms import CARBON, FLUORINE, NITROGEN, OXYGEN, SULFUR, Roles
+from worker.local.crippen import crippen_descriptors
 from worker.local.graphs import SINGLE, Graph
 
 
-def bulk_descriptors(molecules: Sequence[Chem.Mol]) -> NDArray[np.float64]:
+def bulk_descriptors(molecules: Sequence[Chem.Mol], graph: Graph, roles: Roles) -> NDArray[np.float64]:
     """Crippen's LogP first."""
     rows = [
         (
-            *rdMolDescriptors.CalcCrippenDescriptors(molecule),
             rdMolDescriptors.CalcTPSA(molecule),
             rdMolDescriptors.CalcExactMolWt(molecule),
             rdMolDescriptors.CalcNumRings(molecule),
@@ -26,7 +26,7 @@ def bulk_descriptors(molecules: Sequence[Chem.Mol]) -> NDArray[np.float64]:
         for molecule in molecules
     ]
     # Sums over atoms differ in their last bits with the order of the atoms, which enantiomers need not share.
-    return np.array(rows, np.float64).round(7)
+    return np.column_stack((crippen_descriptors(molecules, graph, roles), rows)).round(7)
 
 
 def group_counts(graph: Graph, roles: Roles) -> NDArray[np.float64]:

@@ -57,7 +57,7 @@ def _featurize_block(smiles: Sequence[str]) -> tuple[Features, Tokens]:
     tokens = tokens_of(fingerprints)
     graph = graph_of(molecules)
     roles = roles_of(graph)
-    bulk = bulk_descriptors(molecules)
+    bulk = bulk_descriptors(molecules, graph, roles)
     asymmetry = np.array([len(each) for each in fingerprints]) / tokens.sizes
 
     amine = (graph.over_atoms(roles.amine) > 0) & (graph.over_atoms(roles.aromatic | roles.oxo) == 0)

@@ -9,29 +9,30 @@ from scipy.sparse import csr_array, eye_array
 from shared.chemistry.fingerprints import Tokens
 from worker.local.atoms import CARBON, NITROGEN, OXYGEN, Roles
 from worker.local.graphs import Graph
+from worker.local.labels import Labels, label_of, neighbours
 
 COLUMNS = 1 << 19
 _REACH = 5  # bonds
-
-Labels = NDArray[np.uint64]
 
 
 def fragment_matrices(graph: Graph, roles: Roles, morgan: Tokens) -> tuple[csr_array, ...]:
     """Three kinds: atoms with their neighbours, pairs of atoms, and environments of radius 2."""
     bonding = roles.aromatic + 2 * roles.double + 4 * roles.triple
-    atom = _hash(graph.element, graph.hydrogens, graph.charge, bonding, graph.degree)
-    group = _hash(atom, roles.by_oxo, roles.by_aromatic)
+    atom = label_of(graph.element, graph.hydrogens, graph.charge, bonding, graph.degree)
+    group = label_of(atom, roles.by_oxo, roles.by_aromatic)
     centred = (
         atom,
-        _hash(group, roles.amine),
-        _hash(atom, _neighbours(graph, _hash(graph.element, roles.aromatic))),
-        _hash(atom, _neighbours(graph, _hash(graph.element, bonding, roles.oxo))),
+        label_of(group, roles.amine),
+        label_of(atom, neighbours(graph, label_of(graph.element, roles.aromatic))),
+        label_of(atom, neighbours(graph, label_of(graph.element, bonding, roles.oxo))),
     )
     morgan_owner = np.repeat(np.arange(graph.molecules), morgan.sizes)
     # Blind to the neighbours' hydrogens and rings, these recur more often than Morgan's.
-    outline = _hash(graph.element, roles.aromatic, roles.oxo)
-    coarse = _hash(outline, graph.hydrogens, _neighbours(graph, _hash(outline, _neighbours(graph, outline))))
-    environments = np.concatenate((_hash(morgan.keys >> np.uint64(32)), coarse))
+    outline = label_of(graph.element, roles.aromatic, roles.oxo)
+    coarse = label_of(
+        outline, graph.hydrogens, neighbours(graph, label_of(outline, neighbours(graph, outline)))
+    )
+    environments = np.concatenate((label_of(morgan.keys >> np.uint64(32)), coarse))
     return (
         _count(np.tile(graph.owner, len(centred)), np.concatenate(centred), graph.molecules),
         _by_occurrence(_count(*_pairs(graph, roles, atom, group), graph.molecules)),
@@ -42,13 +43,13 @@ def fragment_matrices(graph: Graph, roles: Roles, morgan: Tokens) -> tuple[csr_a
 def _pairs(graph: Graph, roles: Roles, atom: Labels, group: Labels) -> tuple[NDArray[np.int64], Labels]:
     hetero = graph.element != CARBON
     polar = np.isin(graph.element, (NITROGEN, OXYGEN))
-    kind = _hash(hetero, roles.halogen, polar, polar & (graph.hydrogens > 0))
-    setting = _hash(kind, roles.aromatic)
+    kind = label_of(hetero, roles.halogen, polar, polar & (graph.hydrogens > 0))
+    setting = label_of(kind, roles.aromatic)
     firsts, labels = [np.arange(len(atom))], [group]
 
     def add(first: NDArray[Any], label: Labels, *tag: int) -> None:
         firsts.append(first)
-        labels.append(label + _hash(*np.array(tag)[:, None]))
+        labels.append(label + label_of(*np.array(tag)[:, None]))
 
     bonds = csr_array((np.ones(len(graph.start), bool), (graph.start, graph.end)), shape=(len(atom),) * 2)
     frontier = reached = eye_array(len(atom), dtype=bool, format="csr")
@@ -66,21 +67,6 @@ def _pairs(graph: Graph, roles: Roles, atom: Labels, group: Labels) -> tuple[NDA
         add(one, group[one] + group[other], distance, 2)
         add(one, kind[one] + kind[other], distance, 3)
     return graph.owner[np.concatenate(firsts)], np.concatenate(labels)
-
-
-def _hash(*columns: NDArray[Any]) -> Labels:
-    mixed = np.full(len(columns[0]), 0x9E3779B97F4A7C15, np.uint64)
-    for column in columns:
-        mixed ^= column.astype(np.uint64)
-        mixed *= np.uint64(0xBF58476D1CE4E5B9)
-        mixed ^= mixed >> np.uint64(29)
-    return mixed
-
-
-def _neighbours(graph: Graph, labels: Labels) -> Labels:
-    sums = np.zeros_like(labels)
-    np.add.at(sums, graph.start, _hash(labels[graph.end], graph.order))
-    return sums
 
 
 def _count(owner: NDArray[np.int64], labels: Labels, molecules: int) -> csr_array:
