@@ -1,24 +1,28 @@
 """Reads a model's text. Nothing here raises, and nothing doubtful becomes an answer."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
+from shared.method.prompts import target_ids
 from shared.method.questions import Answer, Step
 from shared.settings.properties import Property
 
 _LONGEST_TEXT = 2000
+_THOUGHTS_BEGIN = re.compile(r"<think(?:ing)?>|◁think▷")
+_THOUGHTS_END = re.compile(r"</think(?:ing)?>|◁/think▷")
+_OBJECT_BEGINS = re.compile(r'\{\s*"answers"\s*:')
+_ESCAPE_OR_BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
+_JSON = json.JSONDecoder(strict=False)
 
 
 def read_answers(text: str, step: Step, prop: Property, targets: int, model_id: str) -> list[Answer | str]:
     """For each target in order, its answer or the reason that it has none."""
     try:
-        # Models wrap the object in code fences, a sentence or their thoughts.
-        text = text.rpartition("</think>")[2]
-        reply = json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
+        listed = _listed_answers(text)
     except (ValueError, RecursionError):
         return ["the reply is not JSON"] * targets
-    listed = reply.get("answers", [reply])
     entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
     ids = [str(entry["id"]).strip() if isinstance(entry.get("id"), str | int) else "" for entry in entries]
     by_id, times = dict(zip(ids, entries, strict=True)), Counter(ids)
@@ -28,7 +32,20 @@ def read_answers(text: str, step: Step, prop: Property, targets: int, model_id: 
             return "the reply answers it twice" if times[target_id] else "the reply has no answer with its id"
         return _read_entry(by_id[target_id], step, prop, model_id)
 
-    return [answer_to(str(number)) for number in range(1, targets + 1)]
+    return [answer_to(target_id) for target_id in target_ids(targets)]
+
+
+def _listed_answers(text: str) -> object:
+    """Models wrap the object in code fences, a sentence or their thoughts, or leave its outer parts out."""
+    text = _THOUGHTS_END.split(text)[-1]
+    if _THOUGHTS_BEGIN.search(text):
+        raise ValueError("what unfinished thoughts hold is a draft")
+    # Reasoning quotes SMILES such as C/C=C\C, and LaTeX, without doubling the backslash.
+    text = _ESCAPE_OR_BACKSLASH.sub(lambda found: found[1] or "\\\\", text)
+    if len(starts := list(_OBJECT_BEGINS.finditer(text))) == 1:
+        return _JSON.raw_decode(text, starts[0].start())[0]["answers"]
+    first, *rest = _JSON.decode(f"[{text[text.index('{') : text.rindex('}') + 1]}]")
+    return [first, *rest] if rest else first.get("answers", [first])
 
 
 def _read_entry(entry: dict[str, Any], step: Step, prop: Property, model_id: str) -> Answer | str:
@@ -57,7 +74,7 @@ def _number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
-        return float(value)
+        return float(value.replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value)
     except (ValueError, OverflowError):
         return None
 

@@ -35,8 +35,13 @@ class Prompt(NamedTuple):
         return len(self.instructions.encode()) + len(self.message.encode()) + 64
 
 
+def target_ids(count: int) -> list[str]:
+    """A pack's ids follow no pattern, so that a model that numbers its answers itself matches none."""
+    return ["1"] if count == 1 else [str(100 + pow(7, place, 887)) for place in range(1, count + 1)]
+
+
 class Prompter(msgspec.Struct, frozen=True):
-    """The prompts of one seat. Targets get the ids "1", "2", ... in the order given."""
+    """The prompts of one seat."""
 
     prop: Property
     seat: Seat
@@ -46,8 +51,8 @@ class Prompter(msgspec.Struct, frozen=True):
         shared: Fields = {"task": step.value}
         labels: dict[str, str] = {}
         described = [
-            {"id": str(number), **self._describe(step, target, shared, labels)}
-            for number, target in enumerate(targets, 1)
+            {"id": target_id, **self._describe(step, target, shared, labels)}
+            for target_id, target in zip(target_ids(len(targets)), targets, strict=True)
         ]
         message = msgspec.json.encode({**shared, "targets": described}).decode()
         # JSON leaves these raw, yet some readers end a line at them.

@@ -84,7 +84,7 @@ class Mind:
 
 
 def content(answers, fault):
-    """The reply's text, with the first answer spoilt if the fault is one of content."""
+    """The reply's text, spoilt if the fault is one of content."""
     if fault == "not_json":
         return "This simulated model would rather talk than give JSON."
     if not answers:
@@ -94,6 +94,8 @@ def content(answers, fault):
         answers = [_with_number(first, math.nan if fault == "nan" else 1e12), *rest]
     elif fault == "missing_id":
         answers = rest
+    elif fault == "renumbered":
+        answers = [answer | {"id": str(place)} for place, answer in enumerate(answers)]
     elif fault == "duplicate_id":
         # Two answers that disagree, so that a reader who takes either one is found out.
         answers = [_contradicted(first), first, *rest]

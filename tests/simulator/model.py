@@ -4,7 +4,7 @@ import msgspec
 
 REFUSAL_FAULTS = ("rate_limited", "overloaded")
 CALL_FAULTS = ("server_error", "error_in_200", "blank", "cut_off", "trickle", "oversized", "dropped", "hang")
-CONTENT_FAULTS = ("not_json", "nan", "out_of_range", "missing_id", "duplicate_id")
+CONTENT_FAULTS = ("not_json", "nan", "out_of_range", "missing_id", "duplicate_id", "renumbered")
 PASSING_FAULTS = REFUSAL_FAULTS + CALL_FAULTS + CONTENT_FAULTS
 # These need a short `timeout` in the client's settings, or a short `hang_seconds` here.
 SLOW_FAULTS = ("trickle", "hang")
@@ -48,6 +48,7 @@ class SimulatedModel(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 
     fault_rate: float = 0.0
     faults: tuple[str, ...] = PASSING_FAULTS
+    troubling: frozenset[str] | None = None  # if set, faults hit only prompts that ask about one of these
     fault_retry_after: float | None = None  # the Retry-After of a passing refusal
     hang_seconds: float = 3600.0  # until a hanging or trickling call is dropped
 

@@ -94,6 +94,8 @@ class Provider:
             )
 
         fault = self._random.choice(model.faults) if self._random.random() < model.fault_rate else None
+        if model.troubling is not None and model.troubling.isdisjoint(each.get("smiles") for each in targets):
+            fault = None
         if fault:
             stats.faults[fault] = stats.faults.get(fault, 0) + 1
         if fault in REFUSAL_FAULTS or fault in LASTING_FAULTS:

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from producer.cli.parameters import LARGEST_PACK
 from shared.method.answers import read_answers
+from shared.method.prompts import target_ids
 from shared.method.questions import Answer, Step
 from shared.method.reply import Outcome
 from shared.method.retries import Reaction, pause_before_retry, reaction_to, smaller_packs
@@ -25,17 +27,54 @@ def read(entries, step=Step.PRIOR, targets=1):
 
 @given(st.permutations(range(1, 6)))
 def test_answers_are_matched_by_id_and_never_by_position(order):
-    answers = read([{"id": str(n), "value": n / 2} for n in order], targets=5)
+    answers = read([{"id": target_ids(5)[n - 1], "value": n / 2} for n in order], targets=5)
     assert [answer.value for answer in answers] == [0.5, 1.0, 1.5, 2.0, 2.5]
 
 
 def test_a_missing_or_repeated_id_spoils_only_its_own_target():
-    entries = [{"id": 1, "value": 1}, {"id": "1", "value": 2}, {"id": 3, "value": 0}, {"id": 9, "value": 3}]
+    first, _, third = target_ids(3)
+    entries = [
+        {"id": id_, "value": value} for id_, value in [(int(first), 1), (first, 2), (third, 0), (9, 3)]
+    ]
     twice, absent, good = read(entries, targets=3)
     assert "twice" in twice and "no answer" in absent and good == Answer("m-1", value=0.0)
 
 
-@pytest.mark.parametrize("wrapping", ["```json\n%s\n```", "Here: %s Done.", '<think>{"value": 9}</think>%s'])
+@given(st.integers(2, LARGEST_PACK), st.integers(0, 2), st.integers(0, 1))
+def test_a_model_that_numbers_its_answers_itself_answers_nothing(targets, start, dropped):
+    entries = [{"id": start + place, "value": 1} for place in range(targets - dropped)]
+    assert len(set(target_ids(targets))) == targets
+    assert all(isinstance(each, str) for each in read(entries, targets=targets))
+
+
+@pytest.mark.parametrize("text", ["<think>%s no", "<thinking>%s", "◁think▷%s", "%s or rather %s"])
+def test_a_draft_is_no_answer(text):
+    text = text.replace("%s", '{"answers": [{"id": "1", "value": 7.77}]}')
+    assert read_answers(text, Step.PRIOR, LOGP, 1, "m") == ["the reply is not JSON"]
+
+
+def test_a_backslash_that_escapes_nothing_is_text():
+    text = r'{"answers": [{"id": "1", "reasoning": "C/C=C\C \(x\) \\ \"q\" \u00e9", "value": "\u22121"}]}'
+    assert read_answers(text, Step.PRIOR, LOGP, 1, "m") == [Answer("m", r'C/C=C\C \(x\) \ "q" é', value=-1.0)]
+
+
+@pytest.mark.parametrize("text", ["%s", '{"task": "prior", "answers": %s}'])
+def test_the_list_may_stand_alone_or_beside_other_fields(text):
+    text %= json.dumps([{"id": each, "value": 1} for each in target_ids(2)])
+    assert read_answers(text, Step.PRIOR, LOGP, 2, "m") == [Answer("m", value=1.0)] * 2
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "```json\n%s\n```",
+        "Here: %s Done.",
+        "For {NCCO}: %s (in {})",
+        '<think>{"value": 9}</think>%s',
+        '<thinking>{"answers": []}</thinking>%s',
+        '◁think▷{"answers": []}◁/think▷%s',
+    ],
+)
 def test_wrapping_is_ignored(wrapping):
     text = wrapping % '{"answers": [{"id": "1", "reasoning": "two\nlines", "value": "-1.3"}]}'
     assert read_answers(text, Step.POSTERIOR, LOGP, 1, "m") == [Answer("m", "two lines", value=-1.3)]
@@ -58,7 +97,8 @@ def test_text_that_is_no_object_answers_nothing(text):
 def test_a_vote_needs_a_side_and_a_probability_and_a_reflection_needs_words():
     votes = [{"higher": " B", "confidence": 0.7}, {"higher": "equal", "confidence": 0.7}]
     votes += [{"higher": "a", "confidence": 70}, {"higher": "a"}]
-    good, *bad = read([{"id": n, **vote} for n, vote in enumerate(votes, 1)], Step.PAIR_PRIOR, 4)
+    entries = [{"id": each, **vote} for each, vote in zip(target_ids(4), votes, strict=True)]
+    good, *bad = read(entries, Step.PAIR_PRIOR, 4)
     assert (good.higher, good.confidence) == ("b", 0.7) and all(isinstance(each, str) for each in bad)
     assert isinstance(read([{"id": 1, "cause": "\0 \0", "rule": "r"}], Step.REFLECT)[0], str)
 

@@ -14,7 +14,7 @@ from shared.campaigns.work import Batch
 from shared.cases.case import Reflection
 from shared.cases.evidence import Evidence, SimilarCase, SimilarPair
 from shared.method.opinions import Estimate
-from shared.method.prompts import Prompter, Target
+from shared.method.prompts import Prompter, Target, target_ids
 from shared.method.questions import Answer, Question, Seat, Step, Subject
 from shared.settings.models import parse_model
 from shared.settings.properties import built_in_properties
@@ -50,7 +50,7 @@ def test_a_reflection_stays_data_on_the_last_line_and_is_said_once(text):
     assert asked["cases"] == {"c1": ["NCCO", -1.31]}
     assert asked["reflections"] == {"c1": {"error": 0.31, "cause": text, "rule": "kimi"}}
     assert [(target["id"], target["similar"]) for target in asked["targets"]] == [
-        (n, {"c1": 0.5}) for n in "12"
+        (n, {"c1": 0.5}) for n in target_ids(2)
     ]
 
 
