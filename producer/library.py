@@ -69,14 +69,8 @@ def import_cases(
         if changed and not dry_run:
             library.add_cases(set_name, changed, shared=share)
     if changed:  # the whole set then outranks the others, its older cases too
-        _report_overrides(before, [*cases, *(stored[smiles] for smiles in sorted(others))])
-    if offset := shared_offset(prop, before, changed):
-        say(
-            f"Warning: these values lie {abs(offset):.{prop.decimals}f} "
-            f"{'above' if offset > 0 else 'below'} what the "
-            "library predicts for them, nearly all on the same side. Check the unit"
-            + (", and that they are not LogD." if prop.name == "logp" else " and the method.")
-        )
+        report_overrides(before, [*cases, *(stored[smiles] for smiles in sorted(others))])
+    warn_of_offset(prop, before, changed)
     privacy = "shared: its values may enter prompts" if share else "private: its values never enter a prompt"
     verb = "Would import" if dry_run else "Imported"
     say(
@@ -85,7 +79,17 @@ def import_cases(
     )
 
 
-def _report_overrides(before: CaseView, changed: Sequence[Case]) -> None:
+def warn_of_offset(prop: Property, before: CaseView, changed: Sequence[Case]) -> None:
+    if offset := shared_offset(prop, before, changed):
+        say(
+            f"Warning: these values lie {abs(offset):.{prop.decimals}f} "
+            f"{'above' if offset > 0 else 'below'} what the "
+            "library predicts for them, nearly all on the same side. Check the unit"
+            + (", and that they are not LogD." if prop.name == "logp" else " and the method.")
+        )
+
+
+def report_overrides(before: CaseView, changed: Sequence[Case]) -> None:
     overrides = [
         (old, case) for case in changed if (old := before.find(case.smiles)) and old.value != case.value
     ]

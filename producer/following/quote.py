@@ -88,7 +88,8 @@ class Quote:
         if not self._spec.paper_protocol:
             parts.append("the local estimates")
         if self._spec.kind.is_study:
-            parts.append(f"the measured values from {self._campaign.source}, as evidence and for reflection")
+            source = self._campaign.source
+            parts.append(f"the measured values from {source}, unless private, as evidence and for reflection")
         return (
             f"Sent to {hosts}: {'; '.join(parts)}. Never sent: names, other columns, private cases' values."
         )
@@ -101,10 +102,6 @@ class Quote:
             oldest, newest = (duration(max(time.time() - when, 0)) for when in workload.reused_between)
             age = oldest if oldest == newest else f"{newest} to {oldest}"
             remarks.append(f"Reusing {workload.reused:,} stored replies, {age} old. --fresh asks anew.")
-        if self._spec.new_set:
-            remarks.append(
-                f"Cases that the library lacks will join it as the shared set {self._spec.new_set!r}."
-            )
         if workload.with_withheld_cases:
             remarks.append(
                 "Private cases are withheld from the evidence for "

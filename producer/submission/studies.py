@@ -8,6 +8,7 @@ import msgspec
 from rdkit import Chem
 
 from producer.console import counted, say
+from producer.library import report_overrides, warn_of_offset
 from producer.options import CampaignOptions
 from producer.submission.cases import require_cases, take_snapshot
 from shared.campaigns.inputs import MoleculeBlock, StoredRow
@@ -58,6 +59,8 @@ def store_study(
             f"`{draft.kind}` needs at least {_FEWEST_CASES} different measured molecules, and has "
             f"{len(set(families))}. Give a file of structures and their {draft.prop.title}."
         )
+    if draft.new_set:
+        _announce_joining(draft, library, cases)
     cold_start = draft.paper_protocol and draft.kind is not Kind.LEARN
     snapshot = (Snapshot() if cold_start else read_snapshot(database, digest)).with_cases(cases)
     with database.writing(exclusive=LIBRARY_LOCK) as connection:
@@ -87,6 +90,15 @@ def store_study(
         columns=("smiles", "name", f"measured_{draft.prop.name}"),
         name_column=1,
     )
+
+
+def _announce_joining(spec: Spec, library: CaseView, cases: Sequence[Case]) -> None:
+    """`learn FILE` imports, so it says what an import says, before anything is spent."""
+    new = [case for case in cases if case.set_name == spec.new_set and case.shared]
+    if new:
+        say(f"{counted(len(new), 'case')} will join the library as the shared set {spec.new_set!r}.")
+        report_overrides(library, new)
+        warn_of_offset(spec.prop, library, new)
 
 
 def _store_block(

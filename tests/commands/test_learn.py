@@ -11,6 +11,7 @@ from tests.commands.lab import (
     question,
     sent,
 )
+from tests.simulator.handle import Simulator
 
 
 def bias(rows, column):
@@ -56,3 +57,14 @@ def test_with_no_file_it_learns_near_the_last_campaign_which_keeps_the_library_t
     [asked] = [question(each) for each in sent(simulator) if each.task == "posterior"]
     assert {smiles for smiles, _ in asked["cases"].values()} == reflected
     assert "reflections" not in asked
+
+
+def test_before_any_call_it_says_what_the_file_will_override_and_warns_of_an_offset(socrates):
+    with Simulator(models("qwen")) as simulator:
+        socrates.configure(simulator)
+        alcohols = {"C" * carbons + "O": 0.52 * carbons - 3.8 for carbons in range(1, 13)}
+
+        told = socrates("learn", socrates.measurements(alcohols), "--folds", 2, "--dry-run").err
+
+    assert "12 cases will join the library as the shared set 'measured (learned)'" in told
+    assert "Overrides" in told and "CCO: -0.3" in told and "LogD" in told
