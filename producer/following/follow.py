@@ -2,9 +2,11 @@
 
 import os
 import signal
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from producer import launch
 from producer.console import say
@@ -141,11 +143,21 @@ class _Follower:
         """In a cluster only Ctrl-C stops the campaign: it outlives a terminal that is closed or killed."""
         signals = (signal.SIGINT, signal.SIGTERM) if self._worker else (signal.SIGINT,)
         before = {number: signal.signal(number, self._on_interrupt) for number in signals}
+        if self._worker and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # `nohup` ignores it
+            before[signal.SIGHUP] = signal.signal(signal.SIGHUP, self._on_hangup)
         try:
             yield
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+    def _on_hangup(self, *_: object) -> None:
+        """The terminal is gone, and writing to it would fail before the paid replies are stored."""
+        with Path(os.devnull).open("w") as nowhere:
+            for stream in (1, 2):
+                if stat.S_ISCHR(os.fstat(stream).st_mode):
+                    os.dup2(nowhere.fileno(), stream)
+        self._interrupted = True
 
     def _on_interrupt(self, *_: object) -> None:
         if self._interrupted:

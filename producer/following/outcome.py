@@ -53,7 +53,7 @@ def describe_spending(campaign: Campaign, spec: Spec) -> str:
         f" without {', '.join(unpriced)} (no price)" if unpriced else ""
     )
     if unknown := campaign.charged - campaign.billed:
-        text += f", and up to {dollars(unknown / NANO)} for calls whose outcome is not known"
+        text += f", and up to {dollars(unknown / NANO)} for calls with no reply or no token counts"
     return text
 
 

@@ -25,7 +25,9 @@ def simulator(socrates):
 
 @pytest.fixture
 def running(socrates, simulator):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     process = socrates.start("predict", socrates.molecules(new_amines(MOLECULES)), "--yes", "-o", "out.csv")
+    signal.signal(signal.SIGHUP, inherited)
     wait_until(lambda: simulator.total("calls") > 60)
     return process
 
@@ -40,8 +42,11 @@ def assert_complete(socrates, simulator):
         )
 
 
-def test_ctrl_c_stores_the_calls_in_flight_so_that_resume_repeats_none(socrates, simulator, running):
-    os.killpg(running.pid, signal.SIGINT)
+@pytest.mark.parametrize("cause", [signal.SIGINT, signal.SIGHUP], ids=["Ctrl-C", "a closed terminal"])
+def test_an_interruption_stores_the_calls_in_flight_so_that_resume_repeats_none(
+    socrates, simulator, running, cause
+):
+    os.killpg(running.pid, cause)
 
     assert running.wait(60) == 3
     assert "socrates resume" in running.log.read_text()

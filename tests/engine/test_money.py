@@ -39,7 +39,7 @@ def test_calls_of_unknown_outcome_stay_charged(socrates):
 
         campaign = socrates.status()["campaigns"][0]
         assert campaign["spent_usd"] < simulator.total("bill") <= campaign["charged_usd"] <= 0.1
-        assert "outcome is not known" in result.err
+        assert "no reply or no token counts" in result.err
 
 
 def test_a_budget_of_nothing_sends_nothing(socrates):
