@@ -159,7 +159,8 @@ def parse_model(name: str, table: dict[str, Any]) -> ModelSettings:
         # First, because the later messages may quote what they refuse.
         model_checks.check_holds_no_key(table)
         _check_known(table)
-        return msgspec.convert(table | {"name": name}, ModelSettings)
+        names = {key: str(table[key]).lower() for key in ("provider", "region") if key in table}
+        return msgspec.convert(table | names | {"name": name}, ModelSettings)
     except (ValueError, msgspec.ValidationError) as error:
         raise SettingsError(f"[models.{name}]: {_in_toml_words(str(error))}.") from None
 

@@ -140,3 +140,8 @@ def test_the_starter_enables_the_models_that_have_a_key(monkeypatch):
     assert list(tables) == ["kimi", "qwen", "deepseek", "doubao", "glm"]
     assert all(parse_model(name, table).priced for name, table in tables.items())
     assert KEY not in starter_config()
+
+
+def test_a_provider_and_its_region_may_be_typed_in_any_case():
+    model = parse_model("m", {"provider": "DashScope", "region": "China", "model": "Qwen-Plus"})
+    assert (model.provider, model.region, model.model) == ("dashscope", "china", "Qwen-Plus")
