@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from shared.campaigns.windows import PROBE_WINDOW
 from shared.method.reply import Outcome
 from shared.method.retries import Reaction, reaction_to
 
@@ -26,7 +27,7 @@ OVERRUN = (
 class CallResult(NamedTuple):
     outcome: Outcome
     problem: str  # empty when the reply held a valid answer
-    repeated: bool  # its jobs have failed before, which says more about them than about the model
+    untried_jobs: int  # among those asked. A job that fails again says more about itself than about the model
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -34,30 +35,35 @@ class Health(msgspec.Struct, frozen=True):
 
     successes: int = 0
     failures: int = 0
+    jobs_troubled: int = 0  # whose first attempt was among the failures
     failure_trend: float = 0.0
     stalled_since: float | None = None
     unreachable: bool = False
     last_problem: str = ""
 
     def after(self, result: CallResult, now: float) -> "Health":
-        successes, failures, trend = self.successes, self.failures, self.failure_trend
+        failures, troubled, trend = self.failures, self.jobs_troubled, self.failure_trend
         if not result.problem:
-            return Health(successes + 1, failures, trend * (1 - _TREND_WEIGHT))
+            return Health(self.successes + 1, failures, troubled, trend * (1 - _TREND_WEIGHT))
         if reaction_to(result.outcome, 1) is not Reaction.WAIT:
             failures += 1
-            trend += 0.0 if result.repeated else _TREND_WEIGHT * (1 - trend)
+            troubled += result.untried_jobs
+            trend += _TREND_WEIGHT * (1 - trend) if result.untried_jobs else 0.0
         unreachable = result.outcome is Outcome.UNREACHABLE
-        return Health(successes, failures, trend, self.stalled_since or now, unreachable, result.problem)
+        stalled_since = self.stalled_since or now
+        return Health(self.successes, failures, troubled, trend, stalled_since, unreachable, result.problem)
 
 
-def reason_to_suspend(health: Health, result: CallResult) -> str | None:
-    """`health` already counts `result`."""
+def reason_to_suspend(health: Health, result: CallResult, jobs: int) -> str | None:
+    """`health` already counts `result`. A few of the model's `jobs` that always fail do not condemn it."""
     if not result.problem:
         return None
+    rejected = result.outcome is Outcome.BAD_REQUEST and health.failures >= 3 and not health.successes
+    failing = health.failures >= 20 and health.failures > 4 * health.successes
     hopeless = (
         reaction_to(result.outcome, 1) is Reaction.SUSPEND
-        or (result.outcome is Outcome.BAD_REQUEST and health.failures >= 3 and not health.successes)
-        or (health.failures >= 20 and health.failures > 4 * health.successes)
+        or (rejected and health.jobs_troubled >= min(jobs, PROBE_WINDOW + 1))
+        or (failing and health.jobs_troubled >= min(jobs, 20))
         or health.failure_trend > _TREND_LIMIT
     )
     if not hopeless:

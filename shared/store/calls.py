@@ -163,7 +163,7 @@ def _count(tally: Tally, settlement: Settlement, billed: int, now: float) -> Non
     tally.tokens_out += usage.tokens_out
     tally.billed += billed
     tally.health = tally.health.after(result, now)
-    tally.suspended = tally.suspended or reason_to_suspend(tally.health, result)
+    tally.suspended = tally.suspended or reason_to_suspend(tally.health, result, tally.jobs)
     if reply.usage and not result.problem:
         if tally.fingerprint != call.model.answer_fingerprint:
             tally.fingerprint, tally.habits = call.model.answer_fingerprint, Habits()

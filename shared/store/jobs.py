@@ -198,7 +198,9 @@ def reopen_failed_jobs(transaction: Locked, models: Collection[str]) -> None:
     counted = sql.select(sql.func.count()).select_from(items).where(affected, items.c.state == "done")
     campaign.items_done -= connection.execute(counted).scalar_one()
     connection.execute(items.update().where(affected).values(state="open", consensus=None))
-    connection.execute(jobs.update().where(failed).values(state="open", attempts=0, problem=""))
+    # A job that has failed stays marked, so that failing again does not count against its model.
+    attempts = sql.case((jobs.c.attempts > 0, 1), else_=0)
+    connection.execute(jobs.update().where(failed).values(state="open", attempts=attempts, problem=""))
     for name in set(models) & campaign.tallies.keys():
         tally = campaign.tallies[name]
         tally.jobs_ended -= tally.jobs_failed

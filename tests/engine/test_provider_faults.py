@@ -95,6 +95,20 @@ def test_a_model_that_talks_nonsense_is_suspended_early_and_never_read_as_a_valu
     assert all(row["logp_bad"] == "" and row["logp_mean"] == row["logp_good"] for row in stopped.rows)
 
 
+@pytest.mark.parametrize(("troubling", "fault"), [(3, "not_json"), (3, "bad_request"), (30, "filtered")])
+def test_unanswerable_molecules_at_the_top_of_a_file_do_not_block_the_rest(socrates, troubling, fault):
+    molecules = new_amines(troubling + 12)
+    model = SimulatedModel(fault_rate=1.0, faults=(fault,), troubling=frozenset(molecules[:troubling]))
+    with Simulator({"m": model}) as simulator:
+        socrates.configure(simulator, concurrency=1)
+
+        # So many in a row may pass for a broken model, but `resume` then gets past them.
+        socrates("predict", socrates.molecules(molecules), "--yes", code=0 if troubling == 3 else None)
+        rows = socrates("resume", "last").rows
+
+    assert [row["status"] for row in rows] == ["failed"] * troubling + ["ok"] * 12
+
+
 def test_when_every_attempt_fails_the_row_fails(socrates):
     model = SimulatedModel(price_in=1.0, price_out=1.0, fault_rate=1.0, faults=("cut_off",))
     with Simulator({"m": model}) as simulator:

@@ -85,7 +85,7 @@ class Bench:
     def settle(self, call, value):
         reply = Reply(Outcome.OK, "text", usage=Usage(0, 0))
         answers = {call.jobs[0]: ("key", Answer(value=value))}
-        self.ledger.settle(Settlement(call, reply, CallResult(Outcome.OK, "", False), answers, [])).result()
+        self.ledger.settle(Settlement(call, reply, CallResult(Outcome.OK, "", 1), answers, [])).result()
 
     def expire_leases(self):
         with locked(self.database, self.id) as (connection, _, now):

@@ -8,9 +8,9 @@ from shared.campaigns.health import CallResult, Health, reason_to_stop_waiting, 
 from shared.campaigns.windows import WorkerInfo, size_windows, take_turns
 from shared.method.reply import Outcome
 
-SUCCESS = CallResult(Outcome.OK, "", False)
-FAILURE = CallResult(Outcome.BLANK, "blank", False)
-REFUSAL = CallResult(Outcome.RATE_LIMITED, "too fast", False)
+SUCCESS = CallResult(Outcome.OK, "", 1)
+FAILURE = CallResult(Outcome.BLANK, "blank", 1)
+REFUSAL = CallResult(Outcome.RATE_LIMITED, "too fast", 1)
 
 
 def worker(slots, *queues):
@@ -21,7 +21,7 @@ def calls_until_suspended(results):
     health = Health()
     for count, result in enumerate(results, 1):
         health = health.after(result, now=float(count))
-        if reason_to_suspend(health, result):
+        if reason_to_suspend(health, result, jobs=1000):
             return count
     return None
 
@@ -84,7 +84,9 @@ def test_a_model_that_turns_bad_is_suspended_soon_whatever_its_past():
 
 
 def test_one_molecule_that_always_fails_suspends_no_model():
-    assert calls_until_suspended([SUCCESS] * 100 + [FAILURE._replace(repeated=True)] * 50) is None
+    again = FAILURE._replace(untried_jobs=0)
+    assert calls_until_suspended([SUCCESS] * 100 + [again] * 50) is None
+    assert calls_until_suspended([FAILURE] * 3 + [again] * 27) is None
 
 
 def test_refusals_suspend_a_model_by_time_alone():

@@ -128,5 +128,7 @@ def _lane_windows(
     lanes = {lane: windows.get(queue, 0) for lane, queue in queues.items()}
     for name, tally in campaign.tallies.items():
         if not tally.health.successes:
-            lanes[model_lane(name)] = min(lanes[model_lane(name)], PROBE_WINDOW)
+            # Each job that fails makes room for another, since the fault may lie with its molecule.
+            probes = PROBE_WINDOW + tally.health.jobs_troubled
+            lanes[model_lane(name)] = min(lanes[model_lane(name)], probes)
     return lanes

@@ -97,7 +97,8 @@ class _Conversation:
                     given[job.number] = key, reading
             reaction = reaction_to(reply.outcome, len(jobs))
             failed = unanswered if reaction in (Reaction.RETRY, Reaction.GIVE_UP) else []
-            result = CallResult(reply.outcome, "" if given else unanswered[0][1], repeated=attempt > 1)
+            untried = sum(not job.attempts for job in jobs)
+            result = CallResult(reply.outcome, "" if given else unanswered[0][1], untried)
             self._storing = self._runtime.ledger.settle(
                 Settlement(call, reply, result, given, [job.number for job, _ in failed])
             )
