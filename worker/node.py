@@ -6,6 +6,7 @@ import resource
 import socket
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from shared.campaigns.record import Campaign
@@ -75,6 +76,10 @@ def _allow_open_files(slots: int) -> None:
 def _suit_many_threads() -> None:
     # Each thread that waits for the GIL wakes once a switch interval, and hundreds of them wait.
     sys.setswitchinterval(0.02)
+    # A thread that wakes only to wait for the GIL should not push its holder off the core.
+    if hasattr(os, "SCHED_BATCH"):
+        with suppress(OSError):  # a sandbox may refuse
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Calls leave few cycles, yet by default a collection would stop every thread many times a second.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
