@@ -34,11 +34,12 @@ def limits(socrates):
         "concurrency": ({"concurrency": 10}, True, 750),
         "rpm, not stated": ({"rpm": 1200, "window": 1.0}, False, 700),
         "rpm per minute, not stated": ({"rpm": 1200}, False, 1800),
+        "the same, 3 s calls": ({"rpm": 600, "latency": 3.0}, False, 1200),
         "concurrency, not stated": ({"concurrency": 10}, False, 700),
     }
     names = {label: f"m{place}" for place, label in enumerate(settings)}
     models = {
-        names[label]: SimulatedModel(latency=0.5, latency_spread=0.3, **real)
+        names[label]: SimulatedModel(**{"latency": 0.5, "latency_spread": 0.3} | real)
         for label, (real, _, _) in settings.items()
     }
     stated = {

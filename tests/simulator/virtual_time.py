@@ -25,9 +25,12 @@ class Rehearsal:
         self.stats, self.state, self.now = ModelStats(), None, 1000.0
         self._random, self._meter = random.Random(seed), Meter()
         self._events, self._order = [], itertools.count()
-        for name in "abc":
-            worker = _Worker(name)
-            for _ in range(callers):
+        self._workers = [_Worker(name) for name in "abc"]
+        self.add_callers(callers)
+
+    def add_callers(self, each):
+        for worker in self._workers:
+            for _ in range(each):
                 self._queue(worker)
 
     def run(self, seconds):
@@ -99,3 +102,11 @@ class Rehearsal:
         worker.in_flight -= 1
         worker.reports.append(report)
         self._queue(worker)
+
+
+def after_a_slow_start(model, limits=None, *, callers, **settings):
+    """As under the dispatcher, which sends only three tasks until a model has answered."""
+    rehearsal = Rehearsal(model, limits, callers=1, **settings)
+    rehearsal.run(model.latency + 0.5)
+    rehearsal.add_callers(callers - 1)
+    return rehearsal

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from shared.method.reply import Outcome
 from tests.providers.crowd import share_used
 from tests.simulator.model import REFUSAL_FAULTS, SimulatedModel
-from tests.simulator.virtual_time import Rehearsal
+from tests.simulator.virtual_time import Rehearsal, after_a_slow_start
 from worker.quota import rule
 from worker.quota.reading import read
+from worker.quota.search import Search, cut, with_slots
 from worker.quota.state import Claim, Limits, Report, State, Visit
 
 
@@ -63,6 +64,22 @@ def test_an_unset_or_too_high_limit_is_found(real, configured, seconds):
     stats = rehearsal(model, configured).run(seconds)
     assert share_used(model, stats, seconds) >= 0.8
     assert stats.refusals < 0.05 * stats.calls
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "real", [{"rpm": 300}, {"tpm": 6e5}, {"rpm": 300, "tells_retry_after": True}], ids=str
+)
+def test_the_echo_of_a_slow_start_a_minute_later_does_not_collapse_the_rate(real, seed):
+    model = provider(latency=3, **real)
+    stats = after_a_slow_start(model, callers=20, seed=seed).run(240)
+    assert share_used(model, stats, 240) >= 0.8
+
+
+def test_a_cut_far_below_the_limit_found_is_soon_probed_again():
+    settled = Search(20.0, found_rate=20.0, patience=2400.0, wall=5.0)
+    assert cut(settled, 0.0, 1.0, 0, told_to_wait=False).patience <= 20
+    assert with_slots(Search(400.0, found_slots=100, patience=500.0), 0.0, 2, 500.0).patience < 20
 
 
 def test_without_refusals_the_rate_climbs_at_once():

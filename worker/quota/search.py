@@ -14,6 +14,7 @@ _MOST_OVER_USED = 4.0  # the rate climbs no further than this many times what is
 _LOWEST_RATE = 1 / 60
 _HOLD = 0.93  # of the rate found
 _FIRST_PATIENCE, _MOST_PATIENCE = 12, 400  # calls between a cut and the next probe
+_UNEARNED_PATIENCE_SECONDS = 20
 _SETTLING_SECONDS = 1.0  # until calls made before a cut have left a per-second window
 _SAFE_PROGRESS = 0.7  # up to here the rate is clearly under the one found
 _ACQUITTING_CALLS = 8  # accepted beyond the slots found
@@ -160,9 +161,12 @@ def cut(search: Search, now: float, rate: float, accepted_in_flight: int, *, tol
     else:
         rate = min(max(rate, 0.85 * (search.found_rate or 0)), search.rate)
         search = replace(search, wall=0.0)  # or the same refusals would cause a second cut
-    patience = max(search.patience, _FIRST_PATIENCE, rate)
+    patience = max(_FIRST_PATIENCE, rate)
     if _SAFE_PROGRESS < search.progress < _FAR_PROGRESS:  # refused near the limit found, so it is likely real
-        patience = max(min(_MOST_PATIENCE, 4 * patience), rate * (15 if told_to_wait else 4))
+        earned = 4 * max(search.patience, patience)
+        patience = max(min(_MOST_PATIENCE, earned), rate * (15 if told_to_wait else 4))
+    else:  # the cut may be a mistake, which the patience earned at a higher limit would keep for long
+        patience = max(patience, min(search.patience, _UNEARNED_PATIENCE_SECONDS * rate))
     slots = _slots_to_blame(search, rate, accepted_in_flight)
     search = replace(search, last_cut=Load(search.refused_at.in_flight, rate))
     if not slots:
@@ -202,6 +206,8 @@ def slots_explain(search: Search, in_flight: int) -> bool:
 
 
 def with_slots(search: Search, now: float, slots: int, patience: float) -> Search:
+    if search.found_slots and slots < search.found_slots:  # fewer slots take longer over as many calls
+        patience = max(_FIRST_PATIENCE, patience * slots / search.found_slots)
     search = replace(search, highest_answered=min(search.highest_answered, slots - 1), patience=patience)
     return _restarted(replace(search, found_rate=None, found_slots=slots), now)
 

@@ -51,6 +51,9 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
     if state.outage:
         return _refused_in_outage(state, now, state.outage, report.grant)
     search = state.search
+    if state.counts_by_minute and state.calls_in_minute.total(now) > 60 * search.rate:
+        # Earlier, faster calls still fill the window, so this says nothing against the present rate.
+        return paused(state, state.calls_in_minute.falls_to(now, 60 * search.rate))
     if started <= search.cut_at:  # too early to tell whether that cut was enough
         search = replace(search, wall=search.wall + 1)
     else:
@@ -80,13 +83,13 @@ def _refused(state: State, now: float, report: Report, in_flight: int) -> State:
 
 
 def _accepted_rate(state: State, now: float, search: Search, told_to_wait: bool) -> float:
+    if state.counts_by_minute:
+        return max(1.0, state.calls_in_minute.total(now)) / 60
     rate = max(1.0, search.refused_at.last_second)
     if told_to_wait and not search.hit_wall:  # that second may have held a pause
         rate = max([rate, *state.calls_in_minute.since(now - 4)])
     elif not search.hit_wall:  # or a lull
         rate = max(rate, state.recent_calls.within(now - 2, now) / 2)
-    if state.counts_by_minute:
-        rate = min(rate, max(1.0, state.calls_in_minute.total(now)) / 60)
     return rate
 
 
