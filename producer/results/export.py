@@ -24,6 +24,7 @@ class Summary:
     statuses: Counter[str] = field(default_factory=Counter)
     measured: int = 0
     selected: int | None = None
+    places: set[Cell] = field(default_factory=set)  # the ranks of the selected, which repeats share
     out_of_domain: int = 0  # in a screen, among the selected
     doubtful: int = 0  # selected, though more likely than not to miss the goal
 
@@ -49,6 +50,7 @@ def export_rows(facts: StoredFacts, path: str | None, *, selected_only: bool) ->
             summary.out_of_domain += selected and added[in_domain] is False
             if selected and summary.selected is not None:
                 summary.selected += 1
+                summary.places.add(added[at["rank"]])
                 summary.doubtful += float(added[at["p_selected"]] or 0) < 0.5
             if selected or not selected_only:
                 yield [*row.cells, *added]
@@ -67,7 +69,10 @@ def describe_rows(campaign: Campaign, summary: Summary, output: str | None) -> s
     if summary.selected is None:
         text += f"; {summary.out_of_domain:,} out of domain" if summary.out_of_domain else ""
     else:
-        text += f"; {summary.selected:,} selected, of which {summary.out_of_domain:,} out of domain"
+        text += f"; {summary.selected:,} selected"
+        if len(summary.places) < summary.selected:
+            text += f" ({counted(len(summary.places), 'different structure')})"
+        text += f", of which {summary.out_of_domain:,} out of domain"
         text += f" and {summary.doubtful:,} with p_selected under 0.5" if summary.doubtful else ""
         if not summary.selected and not summary.statuses["pending"]:
             passed = summary.statuses["ok"] or summary.statuses["partial"] or summary.statuses["failed"]

@@ -65,3 +65,9 @@ def test_the_funnel_finds_the_exhaustive_selection_with_a_fraction_of_its_answer
     assert {row["models_answered"] for row in everything} == {"2"}
     assert len(selected(rows) & selected(everything)) >= 9
     assert len(selected(rows) & set(sorted(library, key=TRUTH.get)[-10:])) >= 8
+
+
+def test_a_repeated_structure_takes_one_place_and_the_summary_says_so(small):
+    result = small("screen", small.molecules(["CCCCCCCCN", "NCCCCCCCC", "CCCCCN", "NCCO"]), "--top", 2)
+    assert [row["selected"] for row in result.rows] == ["true", "true", "true", "false"]
+    assert "3 selected (2 different structures)" in result.err
