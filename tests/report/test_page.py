@@ -108,7 +108,7 @@ def test_the_widest_disagreement_comes_first_and_opens_its_story(open_report, ca
         ("reused", "#record", "dated-0125"),
         ("compare", "#cards", "B is higher"),
         ("learn", "#cards", "measured"),
-        ("regression", "#scores", "Reflective MAE"),
+        ("regression", "#scores", "Table 1. Errors, with 95% bootstrap intervals"),
         ("ranking", "#scores", "Does the panel beat the local estimate?"),
     ],
 )
