@@ -25,6 +25,8 @@ from worker.runtime import Runtime
 _CHORES_SECONDS = 0.25
 _REPAIR_SECONDS = 2.0
 
+_PROBES_PER_FAILURE = 20
+
 
 class _Served(NamedTuple):
     campaign: Campaign
@@ -128,7 +130,7 @@ def _lane_windows(
     lanes = {lane: windows.get(queue, 0) for lane, queue in queues.items()}
     for name, tally in campaign.tallies.items():
         if not tally.health.successes:
-            # Each job that fails makes room for another, since the fault may lie with its molecule.
-            probes = PROBE_WINDOW + tally.health.jobs_troubled
+            # The fault may lie with the molecules. Trying others at once shows that with the fewest calls.
+            probes = PROBE_WINDOW + _PROBES_PER_FAILURE * tally.health.jobs_troubled
             lanes[model_lane(name)] = min(lanes[model_lane(name)], probes)
     return lanes
