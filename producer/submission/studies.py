@@ -59,8 +59,7 @@ def store_study(
             f"`{draft.kind}` needs at least {_FEWEST_CASES} different measured molecules, and has "
             f"{len(set(families))}. Give a file of structures and their {draft.prop.title}."
         )
-    if draft.new_set:
-        _announce_joining(draft, library, cases)
+    _announce_joining(draft, library, cases)
     cold_start = draft.paper_protocol and draft.kind is not Kind.LEARN
     snapshot = (Snapshot() if cold_start else read_snapshot(database, digest)).with_cases(cases)
     with database.writing(exclusive=LIBRARY_LOCK) as connection:
@@ -94,7 +93,7 @@ def store_study(
 
 def _announce_joining(spec: Spec, library: CaseView, cases: Sequence[Case]) -> None:
     """`learn FILE` imports, so it says what an import says, before anything is spent."""
-    new = [case for case in cases if case.set_name == spec.new_set and case.shared]
+    new = [case for case in cases if spec.joins_library(case)]
     if new:
         say(f"{counted(len(new), 'case')} will join the library as the shared set {spec.new_set!r}.")
         report_overrides(library, new)

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 import msgspec
 
+from shared.cases.case import Case
 from shared.method.questions import Seat
 from shared.settings.models import ModelSettings
 from shared.settings.properties import Property
@@ -83,6 +84,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
 
     def model(self, name: str) -> ModelSettings:
         return next(model for model in self.models if model.name == name)
+
+    def joins_library(self, case: Case) -> bool:
+        """Whether `learn FILE` adds this case when it finishes."""
+        return case.set_name == self.new_set and case.shared
 
     def hidden_families(self, fold: int) -> tuple[str, ...]:
         return self.hidden[fold - 1] if fold else ()

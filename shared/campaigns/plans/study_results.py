@@ -58,7 +58,7 @@ def lessons_of(spec: Spec, facts: Facts, pairs: Pairs) -> Lessons:
     study, size = _Study(spec, facts), spec.packs[0]
     return Lessons(
         new_set=spec.new_set,
-        cases=[case for case in study.cases if case.set_name == spec.new_set and case.shared],
+        cases=[case for case in study.cases if spec.joins_library(case)],
         reflections=reflections_of(facts),
         trials=[
             msgspec.structs.replace(trial, opinions=(opinion,))
