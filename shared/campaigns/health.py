@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from shared.campaigns.windows import PROBE_WINDOW
 from shared.method.reply import Outcome
 from shared.method.retries import Reaction, reaction_to
 
+_FIRST_PROBES = 3  # so that a bad key or id is found within a few calls
+_ENOUGH_TO_JUDGE = 20  # failures, and jobs that they fell on
 _NEVER_REACHED_SECONDS = 20.0
 _TREND_WEIGHT = 0.1
 _TREND_LIMIT = 0.85  # about twenty failures in a row
@@ -54,16 +55,24 @@ class Health(msgspec.Struct, frozen=True):
         return Health(self.successes, failures, troubled, trend, stalled_since, unreachable, result.problem)
 
 
+def probe_window(health: Health) -> int:
+    """How many tasks a model may have out until it has answered once.
+
+    After a failure the fault may lie with the molecule. Trying others at once shows that in the fewest calls.
+    """
+    return _FIRST_PROBES + _ENOUGH_TO_JUDGE * health.jobs_troubled
+
+
 def reason_to_suspend(health: Health, result: CallResult, jobs: int) -> str | None:
     """`health` already counts `result`. A few of the model's `jobs` that always fail do not condemn it."""
     if not result.problem:
         return None
     rejected = result.outcome is Outcome.BAD_REQUEST and health.failures >= 3 and not health.successes
-    failing = health.failures >= 20 and health.failures > 4 * health.successes
+    failing = health.failures >= _ENOUGH_TO_JUDGE and health.failures > 4 * health.successes
     hopeless = (
         reaction_to(result.outcome, 1) is Reaction.SUSPEND
-        or (rejected and health.jobs_troubled >= min(jobs, PROBE_WINDOW + 1))
-        or (failing and health.jobs_troubled >= min(jobs, 20))
+        or (rejected and health.jobs_troubled >= min(jobs, _FIRST_PROBES + 1))
+        or (failing and health.jobs_troubled >= min(jobs, _ENOUGH_TO_JUDGE))
         or health.failure_trend > _TREND_LIMIT
     )
     if not hopeless:

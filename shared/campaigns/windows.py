@@ -12,8 +12,6 @@ Task = TypeVar("Task")
 
 # Beyond those that run, enough tasks stay queued that no slot idles between two rounds of the dispatcher.
 _BACKLOG = 1.5
-# Until a model has answered once, so that a bad key or id is found within a few calls.
-PROBE_WINDOW = 3
 DEFAULT_SLOTS = 512
 
 

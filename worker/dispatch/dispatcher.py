@@ -10,9 +10,10 @@ from typing import NamedTuple
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from shared.campaigns.health import probe_window
 from shared.campaigns.record import Campaign
 from shared.campaigns.spec import Spec
-from shared.campaigns.windows import PROBE_WINDOW, WorkerInfo, size_windows, take_turns
+from shared.campaigns.windows import WorkerInfo, size_windows, take_turns
 from shared.campaigns.work import CONTROL_QUEUE, LOCAL_QUEUE, TaskKind, model_lane, model_queue
 from shared.settings.models import ModelSettings
 from shared.store.campaigns import NoSuchCampaignError, locked
@@ -24,8 +25,6 @@ from worker.runtime import Runtime
 
 _CHORES_SECONDS = 0.25
 _REPAIR_SECONDS = 2.0
-
-_PROBES_PER_FAILURE = 20
 
 
 class _Served(NamedTuple):
@@ -130,7 +129,5 @@ def _lane_windows(
     lanes = {lane: windows.get(queue, 0) for lane, queue in queues.items()}
     for name, tally in campaign.tallies.items():
         if not tally.health.successes:
-            # The fault may lie with the molecules. Trying others at once shows that with the fewest calls.
-            probes = PROBE_WINDOW + _PROBES_PER_FAILURE * tally.health.jobs_troubled
-            lanes[model_lane(name)] = min(lanes[model_lane(name)], probes)
+            lanes[model_lane(name)] = min(lanes[model_lane(name)], probe_window(tally.health))
     return lanes
