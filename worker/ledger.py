@@ -88,7 +88,8 @@ class Ledger:
         model = settlement.call.model
         stored = self._enter(settlement.call.lease.campaign_id, settle_calls, settlement)
         if model.concurrency:
-            room = self._room_for_replies.setdefault(model, threading.Semaphore(model.concurrency))
+            rooms = self._room_for_replies
+            room = rooms.get(model) or rooms.setdefault(model, threading.Semaphore(model.concurrency))
             room.acquire()
             stored.add_done_callback(lambda _: room.release())
         return stored
